@@ -1,0 +1,46 @@
+"""compare(): two tables or profiles in, a report out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from driftgauge.errors import InputError
+from driftgauge.options import Options, validated
+from driftgauge.profiles import Profile
+from driftgauge.profiling import cut_options, load, profile_of, reference_profile
+from driftgauge.tables import Limits
+from driftgauge.verdicts import Report, judge, learn
+
+
+def compare(reference: Any, current: Any, **options: Any) -> Report:
+    """Measure how far `current` has drifted from `reference`, and judge whether that matters.
+
+    Each is a pandas, polars or Arrow table, a dict of columns, a list of records, a path or a `Profile`.
+    The options are those of `driftgauge.options.Options`. Bad input raises `InputError`.
+    """
+    return compare_with(reference, current, validated(Options, options))
+
+
+def compare_with(reference: Any, current: Any, options: Options, limits: Limits | None = None) -> Report:
+    with _blaming("reference"):
+        reference = load(reference, options, limits)
+        if isinstance(reference, Profile):
+            options = validated(Options, cut_options(reference) | options.model_dump(exclude_unset=True))
+        expected = reference_profile(reference, options)
+    with _blaming("current"):
+        current = load(current, options, limits)
+        if isinstance(current, Profile):
+            expected.layout.check_same_cut(current.layout, ["segment_by"])
+        observed = profile_of(current, options.layout(expected.layout.types), newest_windows=0)
+    return judge(expected, observed, options, learn(expected, options)).report
+
+
+@contextmanager
+def _blaming(side: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if error.field != side:
+            error.args = (f"In the {side} table: {error}",)
+        error.field = error.field or side
+        raise

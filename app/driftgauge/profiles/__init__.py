@@ -1,0 +1,25 @@
+"""Profiles: what is kept of a table. They merge, and shrink to a bounded size."""
+
+from driftgauge.profiles.building import build_profile, build_window_profiles
+from driftgauge.profiles.encoding import MAGIC
+from driftgauge.profiles.labels import LabelSummary
+from driftgauge.profiles.layout import WHOLE, Layout, Part, Segment
+from driftgauge.profiles.numeric import NumericSummary
+from driftgauge.profiles.profile import Profile
+from driftgauge.profiles.summary import ColumnSummary, FillSummary, Summary
+
+__all__ = [
+    "MAGIC",
+    "WHOLE",
+    "ColumnSummary",
+    "FillSummary",
+    "LabelSummary",
+    "Layout",
+    "NumericSummary",
+    "Part",
+    "Profile",
+    "Segment",
+    "Summary",
+    "build_profile",
+    "build_window_profiles",
+]

@@ -1,0 +1,170 @@
+"""From a table to its profile."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from driftgauge.errors import InputError
+from driftgauge.profiles.labels import LabelSummary
+from driftgauge.profiles.layout import MOST_SEGMENTS, Layout, Part, Segment
+from driftgauge.profiles.numeric import Counts, NumericSummary
+from driftgauge.profiles.profile import Profile
+from driftgauge.profiles.summary import ColumnSummary, FillSummary, Summary, pick_rows
+from driftgauge.tables import (
+    Column,
+    Table,
+    as_labels,
+    calendar_columns,
+    count_labels,
+    infer_types,
+    read_timestamps,
+    type_column,
+)
+from driftgauge.timing import EPOCH, INSTANT, parse_length
+
+# Below this many rows a column is done before a thread could take it over.
+_THREADED_ROWS = 10_000
+
+T = TypeVar("T")
+# The positions of a part's rows, or None for all of them.
+Rows = Counts | None
+Windows = dict[datetime | None, Rows]
+
+
+def build_profile(table: Table, layout: Layout, *, newest_windows: int | None = None) -> Profile:
+    """Summarise `table`, cut as `layout` says. Columns that `layout` gives no type get an inferred one.
+
+    `newest_windows` limits how many windows get summaries of their own. The whole always covers every row.
+    """
+    times = _event_times(table, layout) if newest_windows != 0 else None
+    windows: Windows = dict([(None, None), *islice(_window_rows(times, layout), newest_windows)])
+    return Profile(*_summarise(table, layout, times, windows))
+
+
+def build_window_profiles(table: Table, layout: Layout, *, most: int, latest: datetime) -> dict[datetime, Profile]:
+    """One profile for each window of `table`, oldest first. More than `most`, or a row after `latest`, is refused."""
+    times = _event_times(table, layout, latest)
+    windows: Windows = dict(islice(_window_rows(times, layout), most + 1))
+    if len(windows) > most:
+        raise InputError(
+            f"The batch touches more than {most:,} windows, which is the limit. "
+            "Send it in parts, use a longer `window`, or raise DRIFTGAUGE_MAX_WINDOWS."
+        )
+    return Profile(*_summarise(table, layout, times, windows)).split_by_window()
+
+
+def _summarise(
+    table: Table, layout: Layout, times: Counts | None, windows: Windows
+) -> tuple[Layout, dict[Part, Summary]]:
+    scored = Table({name: values for name, values in table.columns.items() if name != layout.timestamp}, table.rows)
+    known = dict(layout.types)
+    known |= dict.fromkeys(layout.segment_by, "categorical")
+    if times is not None:
+        known |= dict.fromkeys(calendar_columns(scored, known, times, layout.timezone), "date")
+    types = infer_types(scored, known)
+    parts = _cut_into_segments(table, layout, windows)
+    sizes = [table.rows if rows is None else len(rows) for rows in parts.values()]
+    picks = [pick_rows(size) for size in sizes]
+
+    def summarise(name: str) -> list[ColumnSummary]:
+        column = type_column(table.columns[name], types[name])
+        return _summarise_column(column, zip(parts.values(), picks, strict=True))
+
+    columns = dict(zip(types, _map_columns(summarise, types, table.rows), strict=True))
+    summaries = {
+        part: Summary(sizes[index], {name: columns[name][index] for name in columns}, len(picks[index]))
+        for index, part in enumerate(parts)
+    }
+    return replace(layout, types=types), summaries
+
+
+def _map_columns(work: Callable[[str], T], names: Iterable[str], rows: int) -> list[T]:
+    if rows < _THREADED_ROWS:
+        return [work(name) for name in names]
+    with ThreadPoolExecutor(min(pl.thread_pool_size(), os.cpu_count() or 1)) as threads:
+        return list(threads.map(work, names))
+
+
+def _summarise_column(column: Column, parts: Iterable[tuple[Rows, Counts]]) -> list[ColumnSummary]:
+    def cut(values: pl.Series, rows: Rows) -> pl.Series:
+        return values if rows is None else values.gather(rows)
+
+    summaries: list[ColumnSummary] = []
+    numbers = column.values.to_numpy() if column.type == "numeric" else None
+    for rows, pick in parts:
+        if numbers is not None:
+            cells = numbers if rows is None else numbers[rows]
+            sample = cells[pick]
+            sample[np.isinf(sample)] = np.nan
+            words = None if column.unparsable is None else cut(column.unparsable, rows).drop_nulls()
+            failed = (
+                {"unparsable": len(words), "unparsable_example": words[0][:100]}
+                if words is not None and len(words)
+                else {}
+            )
+            summaries.append(NumericSummary.of(cells, sample=sample, **failed))
+        elif column.type == "categorical":
+            values = cut(column.values, rows)
+            labels = count_labels(values)
+            count = sum(labels.values())
+            summaries.append(LabelSummary(labels, count, len(values) - count))
+        else:
+            filled = cut(column.values, rows)
+            count = 0 if column.type == "empty" else int(filled.sum())
+            summaries.append(FillSummary(count, len(filled) - count))
+    return summaries
+
+
+def _event_times(table: Table, layout: Layout, latest: datetime | None = None) -> Counts | None:
+    if layout.timestamp is None or not table.rows:
+        return None
+    return read_timestamps(table.require(layout.timestamp, "timestamp"), layout.timestamp, layout.timezone, latest)
+
+
+def _window_rows(times: Counts | None, layout: Layout) -> Iterator[tuple[datetime, Counts]]:
+    """Each window's start and rows, newest first."""
+    if times is None or layout.window is None:
+        return
+    length = parse_length(layout.window)
+    order = times.argsort(kind="stable")
+    times, after = times[order], len(times)
+    while after:
+        start, _ = length.window_at(EPOCH + int(times[after - 1]) * INSTANT, layout.timezone)
+        first = int(times.searchsorted((start - EPOCH) // INSTANT))
+        yield start, order[first:after]
+        after = first
+
+
+def _cut_into_segments(table: Table, layout: Layout, windows: Windows) -> dict[Part, Rows]:
+    parts: dict[Part, Rows] = {Part(start): rows for start, rows in windows.items()}
+    if not layout.segment_by or not table.rows:
+        return parts
+    keys = pl.DataFrame(
+        {f"key_{index}": as_labels(table.require(name, "segment_by")) for index, name in enumerate(layout.segment_by)}
+    )
+    groups = keys.with_row_index("rows").group_by(keys.columns, maintain_order=True).agg("rows")
+    if groups.height > MOST_SEGMENTS:
+        raise InputError(
+            f"`segment_by` gives {groups.height:,} segments, and the limit is {MOST_SEGMENTS}. "
+            "Segment by columns with fewer values.",
+            field="segment_by",
+        )
+    segments: list[Segment] = groups.drop("rows").rows()
+    codes = np.empty(table.rows, np.uint8)
+    for code, members in enumerate(groups["rows"]):
+        codes[members.to_numpy()] = code
+    for start, rows in windows.items():
+        positions = np.arange(table.rows) if rows is None else rows
+        present = codes[positions]
+        ends = np.bincount(present, minlength=len(segments)).cumsum()
+        for segment, found in zip(segments, np.split(positions[present.argsort(kind="stable")], ends), strict=False):
+            if len(found):
+                parts[Part(start, segment)] = found
+    return parts

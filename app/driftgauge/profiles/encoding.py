@@ -1,0 +1,187 @@
+"""The stored form of a profile: a magic word, a format version, a JSON header, then raw little-endian arrays.
+
+Nothing is compressed or executed, so reading takes time and memory in proportion to the data's size.
+"""
+
+import json
+import math
+import struct
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any, get_args
+
+import numpy as np
+import pydantic_core
+
+from driftgauge.errors import InputError
+from driftgauge.profiles.labels import LabelSummary
+from driftgauge.profiles.layout import WHOLE, Layout, Part
+from driftgauge.profiles.numeric import NumericSummary
+from driftgauge.profiles.summary import SAMPLED_ROWS, ColumnSummary, FillSummary, Summary
+from driftgauge.tables import ColumnType
+from driftgauge.tables.reading import LONGEST_NAME
+from driftgauge.timing import check_timezone, parse_length, rfc3339
+
+MAGIC = b"\x89driftgauge\n"
+FORMAT_VERSION = 1
+_PREAMBLE = struct.Struct(f"<{len(MAGIC)}sHQ")
+_DTYPES = ("|u1", "<u2", "<u4", "<u8", "<f4", "<f8")
+# Far above any real table, and low enough for thousands of such counts to add up in 64 bits.
+_MOST_ROWS = 10**15
+
+
+def encode(layout: Layout, parts: dict[Part, Summary]) -> bytes:
+    arrays: list[np.ndarray] = []
+    described = [
+        {
+            "window": part.window and rfc3339(part.window),
+            "segment": part.segment,
+            "rows": summary.rows,
+            "sampled": summary.sampled,
+            "columns": {name: _describe(column, arrays) for name, column in summary.columns.items()},
+        }
+        for part, summary in parts.items()
+    ]
+    shapes = [(array.dtype.str, len(array)) for array in arrays]
+    header = json.dumps(
+        {"layout": asdict(layout), "parts": described, "arrays": shapes}, separators=(",", ":")
+    ).encode()
+    return b"".join([_PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(header)), header, *(a.tobytes() for a in arrays)])
+
+
+def decode(data: bytes) -> tuple[Layout, dict[Part, Summary]]:
+    if not data.startswith(MAGIC) or len(data) < _PREAMBLE.size:
+        raise InputError("This is not a driftgauge profile. Make one with Profile.to_bytes().")
+    _, version, header_size = _PREAMBLE.unpack_from(data)
+    if version != FORMAT_VERSION:
+        raise InputError(f"The profile has format version {version}, which is not known here. Upgrade driftgauge.")
+    try:
+        header = pydantic_core.from_json(data[_PREAMBLE.size : _PREAMBLE.size + header_size])
+        arrays = _arrays(data, _PREAMBLE.size + header_size, header["arrays"])
+        layout = _layout(**header["layout"])
+        parts = dict(_part(layout, arrays, **described) for described in header["parts"])
+        _require(WHOLE in parts and all(Part(part.window) in parts for part in parts), "a part is missing")
+        _require(all(summary.rows <= parts[WHOLE].rows for summary in parts.values()), "a part exceeds the whole")
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, StopIteration, RuntimeError) as error:
+        raise InputError(f"The profile is damaged ({str(error)[:200]!r}). Make it again from its table.") from None
+    return layout, parts
+
+
+def _describe(column: ColumnSummary, arrays: list[np.ndarray]) -> dict[str, Any]:
+    if isinstance(column, FillSummary):
+        return {"count": column.count, "nulls": column.nulls}
+    if isinstance(column, LabelSummary):
+        return {**vars(column), "labels": dict(sorted(column.labels.items()))}
+    steps = [np.diff(bound) for bound in ([column.low] if column.complete else [column.low, column.high])]
+    arrays += [_narrowest(column.values), _narrowest(column.sample)]
+    arrays += [step.astype(np.min_scalar_type(step.max(initial=0)).newbyteorder("<")) for step in steps]
+    return {
+        "moments": (column.mean, column.squared_deviations),
+        "nulls": column.nulls,
+        "infinities": column.infinities,
+        "unparsable": column.unparsable,
+        "example": column.unparsable_example,
+        "gamma_sums": column.stored_gamma_sums,
+    }
+
+
+def _narrowest(floats: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        narrow = floats.astype("<f4")
+    return narrow if np.array_equal(narrow, floats, equal_nan=True) else floats.astype("<f8")
+
+
+def _arrays(data: bytes, offset: int, shapes: list[Any]) -> Iterator[np.ndarray]:
+    for dtype, length in shapes:
+        _require(dtype in _DTYPES, "an array has an unknown type")
+        array = np.frombuffer(data, dtype, _count(length), offset)
+        offset += array.nbytes
+        with np.errstate(invalid="ignore"):
+            widened = array.astype(np.float64 if array.dtype.kind == "f" else np.int64)
+        yield widened
+
+
+def _layout(types: Any, timestamp: Any, window: Any, timezone: Any, segment_by: Any) -> Layout:
+    _require(all(kind in get_args(ColumnType) for kind in types.values()), "a column has an unknown type")
+    for name in [*types, *segment_by, "" if timestamp is None else timestamp]:
+        _require(isinstance(name, str) and len(name) <= LONGEST_NAME and "\0" not in name, "a column name is wrong")
+    check_timezone(timezone)
+    if window is not None:
+        parse_length(window)
+    return Layout(types, timestamp, window, timezone, tuple(segment_by))
+
+
+def _part(
+    layout: Layout, arrays: Iterator[np.ndarray], window: Any, segment: Any, rows: Any, sampled: Any, columns: Any
+) -> tuple[Part, Summary]:
+    _require(min(_count(rows), 1) <= _count(sampled) <= min(rows, SAMPLED_ROWS), "a sample has the wrong size")
+    if window is not None:
+        window = datetime.fromisoformat(window)
+        _require(window.tzinfo == UTC and 900 <= window.year <= 9000, "a window's start is out of range")
+    if segment is not None:
+        segment = tuple(segment)
+        _require(len(segment) == len(layout.segment_by), "a segment does not match segment_by")
+        _require(all(label is None or isinstance(label, str) for label in segment), "a segment is not labelled")
+    summaries: dict[str, ColumnSummary] = {}
+    for name, described in columns.items():
+        column: ColumnSummary
+        if layout.types[name] == "numeric":
+            column = _numeric(arrays, **described)
+            _require(len(column.sample) == sampled, "a sample has the wrong size")
+            others = column.infinities + column.unparsable
+        else:
+            column, others = (_labels if layout.types[name] == "categorical" else FillSummary)(**described), 0
+        _require(_count(column.count) + _count(column.nulls) + others == rows, "a column's counts do not add up")
+        summaries[name] = column
+    return Part(window, segment), Summary(rows, summaries, sampled)
+
+
+def _numeric(
+    arrays: Iterator[np.ndarray],
+    moments: Any,
+    nulls: Any,
+    infinities: Any,
+    unparsable: Any,
+    example: Any,
+    gamma_sums: Any,
+) -> NumericSummary:
+    def ranks() -> np.ndarray:
+        steps = next(arrays)
+        _require(steps.dtype == np.int64 and len(steps) == len(values), "ranks do not match their values")
+        _require(steps.min(initial=0) >= 0 and steps.sum(dtype=float) <= _MOST_ROWS, "ranks are out of range")
+        return np.append(0, steps.cumsum())
+
+    values, sample = next(arrays), next(arrays)
+    _require(values.dtype == sample.dtype == np.float64, "values are not floats")
+    _require(np.isfinite(values).all() and (values[1:] > values[:-1]).all(), "values are out of order")
+    _require(not np.isinf(sample).any(), "a sample holds an infinity")
+    low = high = ranks()
+    if gamma_sums is not None:
+        high, (zeros, log_sum) = ranks(), gamma_sums
+        gamma_sums = _count(zeros), float(log_sum)
+        _require(low[-1] == high[-1] >= max(zeros, 1) and (low <= high).all(), "ranks contradict each other")
+    _require((high[1:] > low[:-1]).all(), "a value has no rows")
+    mean, squared_deviations = map(float, moments)
+    _require(squared_deviations >= 0 or math.isnan(squared_deviations), "a variance is negative")
+    _require(example is None or isinstance(example, str), "an example is not text")
+    counts = _count(nulls), _count(infinities), _count(unparsable)
+    return NumericSummary(values, low, high, mean, squared_deviations, *counts, example, sample, gamma_sums)
+
+
+def _labels(labels: Any, count: Any, nulls: Any, ceiling: Any, undercounts: Any) -> LabelSummary:
+    listed = sum(map(_count, labels.values()))
+    _require(all(labels.values()), "a label has no rows")
+    _require(listed <= count >= ceiling if _count(ceiling) else listed == count, "label counts do not add up")
+    _require(all(_count(missed) <= ceiling for missed in undercounts.values()), "label bounds contradict each other")
+    return LabelSummary(labels, count, nulls, ceiling, undercounts)
+
+
+def _count(value: Any) -> int:
+    _require(type(value) is int and 0 <= value <= _MOST_ROWS, "a count is out of range")
+    return int(value)
+
+
+def _require(condition: Any, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)

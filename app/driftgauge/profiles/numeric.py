@@ -1,0 +1,200 @@
+"""The summary of a numeric column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Counts = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class NumericSummary:
+    """The distinct finite values in order, with their ranks.
+
+    For any x from `values[i - 1]` up to, but not including, `values[i]`, between `low[i]` and `high[i]` values
+    are at most x. The two agree until the summary is shrunk. Bounds on ranks add up when summaries merge and stay
+    true when points are dropped, so folding batches in one by one does not pile up error (Greenwald and Khanna, 2001).
+    """
+
+    values: Floats
+    low: Counts
+    high: Counts
+    mean: float
+    squared_deviations: float
+    nulls: int = 0
+    infinities: int = 0
+    unparsable: int = 0
+    unparsable_example: str | None = None
+    # This column's cells in the summary's sample of rows; NaN where there is no finite value.
+    sample: Floats = field(default_factory=lambda: np.empty(0))
+    # The number of zeros and the sum of the logarithms of the positive values, once `values` cannot give them.
+    stored_gamma_sums: tuple[int, float] | None = None
+
+    @classmethod
+    def of(cls, cells: Floats, **known: Any) -> "NumericSummary":
+        ordered = np.sort(cells)
+        first, infinite, missing = np.searchsorted(ordered, [np.finfo(float).min, np.inf, np.nan])
+        finite = ordered[first:infinite]
+        is_first = np.ones(len(finite) + 1, dtype=bool)
+        np.not_equal(finite[1:], finite[:-1], out=is_first[1:-1])
+        if is_first.all():
+            values, ranks = finite, _ranks_without_ties(len(finite))
+        else:
+            ranks = np.flatnonzero(is_first)
+            values = finite[ranks[:-1]]
+        nulls = len(cells) - int(missing) - known.get("unparsable", 0)
+        return cls(values, ranks, ranks, *_moments(finite), nulls, int(missing) - len(finite), **known)
+
+    @property
+    def count(self) -> int:
+        return int(self.low[-1])
+
+    @property
+    def complete(self) -> bool:
+        return self.high is self.low
+
+    @property
+    def variance(self) -> float:
+        return self.squared_deviations / (self.count - 1) if self.count > 1 else 0.0
+
+    @cached_property
+    def ranks(self) -> NDArray[Any]:
+        """The best estimate of how many values lie below each of `values`, and then the count."""
+        return self.low if self.complete else (self.low + self.high) / 2
+
+    @property
+    def ties(self) -> Counts:
+        """How many rows are known to hold exactly each of `values`."""
+        return self.low[1:] - self.high[:-1]
+
+    @cached_property
+    def error(self) -> float:
+        """The most by which shrinking can have moved the CDF."""
+        return 0.0 if self.complete else float((self.high - self.low).max()) / 2 / self.count
+
+    @cached_property
+    def gamma_sums(self) -> tuple[int, float]:
+        if self.stored_gamma_sums is not None:
+            return self.stored_gamma_sums
+        zero, positive = np.searchsorted(self.values, 0.0), np.searchsorted(self.values, 0.0, "right")
+        log_sum = np.einsum("i,i", np.log(self.values[positive:]), np.diff(self.low[positive:]))
+        return int(self.low[positive] - self.low[zero]), float(log_sum)
+
+    def at_most(self, points: Any) -> NDArray[Any]:
+        """How many values are at most each point."""
+        return self.ranks[self.values.searchsorted(points, "right")]  # type: ignore[no-any-return]
+
+    def below(self, points: Any) -> NDArray[Any]:
+        return self.ranks[self.values.searchsorted(points)]  # type: ignore[no-any-return]
+
+    def quantiles(self, shares: Any) -> Floats:
+        """For each share, the smallest value with at least that share of the values at or below it."""
+        wanted = np.asarray(shares) * self.count - 1e-6
+        if self.complete:
+            wanted = np.ceil(wanted).astype(np.int64)  # Searching with floats would convert every rank.
+        return self.values[np.clip(self.ranks.searchsorted(wanted) - 1, 0, len(self.values) - 1)]  # type: ignore[no-any-return]
+
+    def heavy_values(self, share: float) -> Floats:
+        """The repeated values that hold at least `share` of the column."""
+        # Each of them must cover a point of this grid, so there is no need to look at the rest.
+        candidates = np.unique(self.quantiles(np.arange(share / 2, 1, share / 2)))
+        index = self.values.searchsorted(candidates)
+        return candidates[self.low[index + 1] - self.high[index] >= max(2, share * self.count - 1e-6)]
+
+    @classmethod
+    def merge(cls, parts: Sequence["NumericSummary"], sample: Floats) -> "NumericSummary":
+        values = np.concatenate([part.values for part in parts])
+        order = values.argsort(kind="stable")
+        values = values[order]
+        is_last = np.append(values[1:] != values[:-1], True)[: len(values)]
+
+        def add_up(bounds: list[Counts]) -> Counts:
+            steps = np.concatenate([bound[1:] - bound[:-1] for bound in bounds])
+            return np.append(0, steps[order].cumsum()[is_last])
+
+        low = high = add_up([part.low for part in parts])
+        gamma_sums = None
+        if not all(part.complete for part in parts):
+            high = add_up([part.high for part in parts])
+            gamma_sums = sum(part.gamma_sums[0] for part in parts), sum(part.gamma_sums[1] for part in parts)
+        return cls(
+            values[is_last],
+            low,
+            high,
+            *_merged_moments([part for part in parts if part.count]),
+            nulls=sum(part.nulls for part in parts),
+            infinities=sum(part.infinities for part in parts),
+            unparsable=sum(part.unparsable for part in parts),
+            unparsable_example=min(
+                (part.unparsable_example for part in parts if part.unparsable_example), default=None
+            ),
+            sample=sample,
+            stored_gamma_sums=gamma_sums,
+        )
+
+    def shrink(self, points: int) -> "NumericSummary":
+        """Keep about `points` evenly ranked values: both ends, and every value that holds a share of 1/`points`."""
+        if len(self.values) <= points + 2:
+            return self
+        step = self.count / points
+        if self.complete:
+            kept = np.unique([0, *self.low.searchsorted(np.arange(1, points) * step) - 1, len(self.values) - 1])
+        else:
+            kept = np.arange(len(self.values))
+            while len(kept) > points + 2:
+                kept, step = self._thin(kept, step), step * 1.2
+        return replace(
+            self,
+            values=self.values[kept],
+            low=np.append(0, self.low[kept + 1]),
+            high=np.append(self.high[kept], self.count),
+            stored_gamma_sums=self.gamma_sums,
+        )
+
+    def _thin(self, kept: Counts, widest: float) -> Counts:
+        """Drop points while no rank gets more uncertain than `widest`. The least sure go first, never two in a row."""
+        ties = self.ties
+        while True:
+            droppable = self.high[kept[2:]] - self.low[kept[:-2] + 1] <= widest
+            sureness = np.where(droppable, 2.0 * ties[kept[1:-1]] + np.arange(len(droppable)) % 2, np.inf)
+            beside = np.concatenate([[np.inf], sureness, [np.inf]])
+            dropped = (sureness < beside[:-2]) & (sureness < beside[2:])
+            if not dropped.any():
+                return kept
+            kept = kept[np.concatenate([[True], ~dropped, [True]])]
+
+
+@lru_cache(maxsize=4)
+def _ranks_without_ties(count: int) -> Counts:
+    """Shared between columns, which halves the memory of a table of continuous values."""
+    ranks = np.arange(count + 1)
+    ranks.flags.writeable = False
+    return ranks
+
+
+def _moments(ordered: Floats) -> tuple[float, float]:
+    if not len(ordered):
+        return 0.0, 0.0
+    # Measured from the median, a constant has a variance of exactly 0 and a large offset costs no precision.
+    median = ordered[len(ordered) // 2]
+    with np.errstate(all="ignore"):
+        offsets = ordered - median
+        mean = offsets.mean()
+        return float(median + mean), float(np.einsum("i,i", offsets, offsets) - len(ordered) * mean * mean)
+
+
+def _merged_moments(parts: list[NumericSummary]) -> tuple[float, float]:
+    """Chan, Golub and LeVeque (1983)."""
+    if not parts:
+        return 0.0, 0.0
+    counts = np.array([part.count for part in parts], dtype=float)
+    with np.errstate(all="ignore"):
+        offsets = np.array([part.mean for part in parts]) - parts[0].mean
+        mean = (counts * offsets).sum() / counts.sum()
+        between = (counts * (offsets - mean) ** 2).sum()
+        return float(parts[0].mean + mean), float(sum(part.squared_deviations for part in parts) + between)

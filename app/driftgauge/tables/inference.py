@@ -1,0 +1,107 @@
+"""Which type a column has, when no reference or option says."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from driftgauge.tables.columns import ColumnType, as_labels, as_numbers, is_filled
+from driftgauge.tables.reading import Table
+
+# A look at this many cells rules most types out, so that few columns need a full pass.
+_GLANCE = 200
+# Fewer values than this can all differ by chance.
+_FEWEST_IDENTIFIERS = 50
+_DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ].*)?$"
+# Leading zeros, or more digits than a float holds, make a code and not a quantity.
+_CODE = r"^\s*(0\d+|\d{17,})\s*$"
+
+
+def infer_types(table: Table, known: Mapping[str, ColumnType]) -> dict[str, ColumnType]:
+    """The type of each column of `table`: the known one if there is one."""
+    types = {
+        name: _infer(values) if known.get(name, "empty") == "empty" else known[name]
+        for name, values in table.columns.items()
+    }
+    # A counter that comes alone is what the user wants compared.
+    filled = [name for name, kind in types.items() if kind not in ("empty", "ignored")]
+    if len(filled) == 1 and filled[0] not in known and types[filled[0]] == "identifier":
+        types[filled[0]] = "identifier" if as_numbers(table.columns[filled[0]])[1] is not None else "numeric"
+    return types
+
+
+def _infer(values: pl.Series) -> ColumnType:
+    if values.null_count() == len(values):
+        return "empty"
+    if values.dtype == pl.Boolean:
+        return "categorical"
+    if values.dtype.is_numeric() or values.dtype == pl.Duration:
+        return _infer_numeric(as_numbers(values)[0])
+    if values.dtype.is_temporal():
+        return "date"
+    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return "text"
+    values = values.drop_nulls()
+    glance = values.gather_every(max(1, len(values) // _GLANCE)).cast(pl.String)
+    words = as_numbers(glance)[1]
+    if words is None or words.count() < len(glance) / 2:
+        numbers, words = as_numbers(values)
+        if _are_quantities(numbers, words) and not values.cast(pl.String).str.contains(_CODE).any():
+            return _infer_numeric(numbers)
+    return _infer_text(values, glance)
+
+
+def _are_quantities(numbers: pl.Series, words: pl.Series | None) -> bool:
+    """A few words among many different numbers are cells that failed. Among a few codes they are labels."""
+    return words is None or (words.count() <= 0.1 * numbers.count() and numbers.n_unique() > 10)
+
+
+def _infer_text(values: pl.Series, glance: pl.Series) -> ColumnType:
+    glance = glance.filter(is_filled(glance))
+    if len(glance) and glance.str.strip_chars().str.contains(_DATE).sum() >= 0.9 * len(glance):
+        return "date"
+    if len(glance) < _FEWEST_IDENTIFIERS or glance.n_unique() < 0.5 * len(glance):
+        return "categorical"
+    labels = as_labels(values).drop_nulls()
+    # The share of labels seen once estimates the share of future labels that will be new (Good, 1953).
+    novelty = labels.is_unique().sum() / len(labels)
+    if glance.str.count_matches(" ").sum() >= 3 * len(glance):
+        return "text" if novelty >= 0.5 else "categorical"
+    return "identifier" if novelty >= 0.8 else "categorical"
+
+
+def _infer_numeric(numbers: pl.Series) -> ColumnType:
+    glance = numbers.head(_GLANCE).to_numpy()
+    glance = glance[np.isfinite(glance)]
+    if (glance != np.floor(glance)).any():
+        return "numeric"
+    if not len(glance) and not is_filled(numbers).any():
+        return "empty"
+    if len(glance) and len(np.unique(glance)) < len(glance) and glance.min() < 1e9:
+        return "numeric"
+    values = numbers.to_numpy()
+    values = values[np.isfinite(values)]
+    if len(values) < _FEWEST_IDENTIFIERS or (values != np.floor(values)).any() or np.abs(values).max() > 2.0**128:
+        return "numeric"
+    if _are_epoch_times(values):
+        return "date"
+    return "identifier" if _are_counted_off(values) else "numeric"
+
+
+def _are_epoch_times(values: np.ndarray) -> bool:
+    """Seconds, or their thousandths, millionths or billionths, from 2001 to 2065, that run forwards."""
+    plausible = any(values[0] >= 1e9 * unit and values[-1] < 3e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    return plausible and values[0] < values[-1] and bool((np.diff(values) >= 0).all())
+
+
+def _are_counted_off(values: np.ndarray) -> bool:
+    """Whether whole numbers are handed out, not measured."""
+    ordered = np.sort(values)
+    gaps = np.diff(ordered)
+    if not gaps.all():
+        return False
+    # Measurements packed this closely would have repeated about this many times.
+    if len(values) / (2 * np.median(gaps)) >= 20 and (gaps == 1).mean() >= 0.05:
+        return True
+    evenly_spread = np.abs((ordered - ordered[0]) / np.ptp(ordered) - np.linspace(0, 1, len(ordered))).max() < 0.1
+    return bool(evenly_spread and ((ordered == values).all() or np.ptp(ordered) > 2**53))

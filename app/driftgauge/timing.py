@@ -1,0 +1,111 @@
+"""Lengths of time, the windows that they cut, and schedules. Nothing here reads a clock."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from driftgauge.errors import InputError, quoted
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+INSTANT = timedelta(microseconds=1)
+HOUR = timedelta(hours=1)
+DAY = timedelta(days=1)
+
+_MONDAY = datetime(1970, 1, 5)  # noqa: DTZ001 - a wall-clock time, in whichever zone is asked for
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 31 * 86400}
+_LONGEST = timedelta(days=100 * 366)
+
+
+@dataclass(frozen=True)
+class Length:
+    """A length such as `30s` or `1mo`. As a `span`, a month counts as 31 days."""
+
+    span: timedelta
+    months: int = 0
+
+    def window_at(self, instant: datetime, timezone: str) -> tuple[datetime, datetime]:
+        """The start and end, in UTC, of the window that holds `instant`.
+
+        Windows of up to an hour have a fixed duration, so a repeated hour is two windows. Longer ones follow
+        the wall clock, so a day can last 23 or 25 hours. Weeks start on Monday.
+        """
+        zone = ZoneInfo(timezone)
+        if self.span <= HOUR:
+            # In Kolkata the hour starts at half past in UTC. One fixed date keeps every window on one grid.
+            origin = datetime(2020, 1, 6, tzinfo=zone).astimezone(UTC)
+            start = origin + (instant - origin) // self.span * self.span
+            return start, start + self.span
+        index = self._index(instant.astimezone(zone).replace(tzinfo=None))
+        while self._boundary(index, zone) > instant:
+            index -= 1
+        while self._boundary(index + 1, zone) <= instant:
+            index += 1
+        return self._boundary(index, zone), self._boundary(index + 1, zone)
+
+    def before(self, instant: datetime, count: int, timezone: str) -> datetime:
+        """The same wall-clock time, `count` of these lengths earlier."""
+        if self.span <= HOUR:
+            return instant - count * self.span
+        local = instant.astimezone(ZoneInfo(timezone))
+        if not self.months:
+            return (local - count * self.span).astimezone(UTC)
+        year, month = divmod(local.year * 12 + local.month - 1 - count * self.months, 12)
+        return (local.replace(year=year, month=month + 1, day=1) + (local.day - 1) * DAY).astimezone(UTC)
+
+    def _index(self, wall: datetime) -> int:
+        return (wall.year * 12 + wall.month - 1) // self.months if self.months else (wall - _MONDAY) // self.span
+
+    def _boundary(self, index: int, zone: ZoneInfo) -> datetime:
+        if self.months:
+            year, month = divmod(index * self.months, 12)
+            return datetime(year, month + 1, 1, tzinfo=zone).astimezone(UTC)
+        return (_MONDAY + index * self.span).replace(tzinfo=zone).astimezone(UTC)
+
+
+@lru_cache(maxsize=256)
+def parse_length(text: str, *, allow_zero: bool = False) -> Length:
+    match = re.fullmatch(r"([0-9]{1,9})(s|m|h|d|w|mo)", text)
+    if not match:
+        raise InputError(f"{quoted(text)} is not a length of time. Write it like 30s, 5m, 1h, 1d, 1w or 1mo.")
+    count, unit = int(match[1]), match[2]
+    seconds = count * _UNIT_SECONDS[unit]
+    if seconds > _LONGEST.total_seconds() or not (seconds or allow_zero):
+        raise InputError(f"{quoted(text)} is out of range. A length runs from one second to about 100 years.")
+    return Length(timedelta(seconds=seconds), count if unit == "mo" else 0)
+
+
+def check_timezone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise InputError(f"{quoted(name)} is not a time zone. Use an IANA name such as America/New_York.") from None
+
+
+def next_run(schedule: str, earliest: datetime, timezone: str) -> datetime:
+    """The first run of an interval or five-field cron schedule at or after `earliest`.
+
+    Intervals keep to the clock (`5m` runs at :00, :05 and so on), so a schedule needs no stored state.
+    """
+    after = earliest - INSTANT
+    fields = schedule.split()
+    if len(fields) == 1 and not schedule.startswith("@"):
+        return parse_length(schedule).window_at(after, timezone)[1]
+    hint = "Use an interval such as 5m, or five cron fields such as '0 6 * * 1-5'."
+    if len(fields) != 5:
+        raise InputError(f"{quoted(schedule)} is not a schedule. {hint}")
+    try:
+        # Inside a repeated hour cronsim can offer an instant that has passed.
+        for run in CronSim(schedule, after.astimezone(ZoneInfo(timezone))):
+            if run.astimezone(UTC) > after:
+                return run.astimezone(UTC)
+    except (CronSimError, ValueError) as error:
+        raise InputError(f"{quoted(schedule)} is not a schedule ({error}). {hint}") from None
+    raise InputError(f"The schedule {quoted(schedule)} never runs. {hint}")
+
+
+def rfc3339(instant: datetime) -> str:
+    return instant.astimezone(UTC).isoformat().replace("+00:00", "Z")

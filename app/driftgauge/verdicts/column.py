@@ -1,0 +1,166 @@
+"""The verdict on one column."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftgauge.estimators import ESTIMATORS
+from driftgauge.estimators.cells import Cells, just_below
+from driftgauge.options import Options
+from driftgauge.profiles import ColumnSummary, FillSummary, NumericSummary
+from driftgauge.tables import ColumnType
+from driftgauge.verdicts.fill_signals import rows_of, unparsable_in_words
+from driftgauge.verdicts.measuring import Measurement, Scored
+from driftgauge.verdicts.noise import cells_test, deviations, noise_shift
+from driftgauge.verdicts.report import ColumnReport, Finding, Histogram, Side, Status
+from driftgauge.verdicts.signal import Shares, Signal, number
+
+# The smallest change that matters, as a shift in standard deviations. It scores 0.1 with js.
+SMALLEST_SHIFT = 0.24
+_SKIPPED: dict[ColumnType, str] = {
+    "identifier": "Not scored: its values are identifiers or a counter. Set its type in `columns` to score it.",
+    "text": "Not scored: it holds free text or nested values. Set its type in `columns` to score it.",
+    "date": "Not scored: it holds dates or times. Set its type in `columns` to score it.",
+    "ignored": "Not scored: it is ignored, or its values were not kept.",
+}
+
+
+@dataclass(frozen=True)
+class Standards:
+    """What a change must pass. `alpha` is one test's false-alarm rate; `usual` gives a reading's learned limit."""
+
+    options: Options
+    alpha: float
+    usual: Callable[[str], float]
+
+    def findings(self, signals: list[Signal], *, learned: bool = True) -> list[Finding]:
+        matter = [signal for signal in signals if signal.size > signal.floor]
+        limits = [signal.limit(self.alpha, self.usual(signal.name) if learned else 0.0) for signal in matter]
+        return [signal.finding(limit) for signal, limit in zip(matter, limits, strict=True) if signal.size > limit]
+
+
+def judge_column(
+    name: str,
+    kind: ColumnType,
+    reference: ColumnSummary,
+    current: ColumnSummary,
+    measured: Measurement,
+    standards: Standards,
+) -> ColumnReport:
+    options, scored = standards.options, measured.scored
+    report = ColumnReport(column=name, type=kind, status="ok", reference=side(reference), current=side(current))
+    fewest_rows, fewest_values = min(rows_of(reference), rows_of(current)), min(reference.count, current.count)
+    if fewest_rows >= options.min_rows and kind not in ("ignored", "empty") and reference.count:
+        report.findings = standards.findings(measured.fill)
+    if isinstance(current, NumericSummary) and current.unparsable and all(f.kind != "type" for f in report.findings):
+        report.notes.append(f"{unparsable_in_words(current)}.")
+    status: Status = "ok"
+    if kind in _SKIPPED:
+        status = "skipped"
+        report.notes.append(_SKIPPED[kind])
+    elif isinstance(current, FillSummary) and reference.count:
+        status = "insufficient_data"
+        report.notes.append("Not scored: its values were not kept, since it had another type when they were read.")
+    elif fewest_values < options.min_rows:
+        status = "insufficient_data"
+        where = "reference" if reference.count == fewest_values else "current table"
+        report.notes.append(f"The {where} has {fewest_values:,} values, and min_rows is {options.min_rows:,}.")
+    if scored:
+        p_value = cells_test(scored.pair.cells)
+        score = scored.estimate.score
+        threshold = _threshold(scored, p_value, standards) if options.threshold is None else options.threshold
+        report.method, report.details, report.histogram = scored.method, scored.estimate.details, _histogram(scored)
+        report.score, report.p_value = finite(score), p_value
+        report.notes += scored.notes
+        if status == "ok":
+            report.threshold = threshold
+            report.findings += _value_findings(scored, threshold, standards)
+    report.status = "drifted" if report.findings else status
+    return report
+
+
+def raised_without_evidence(threshold: float, score: float, power: int, p_value: float, alpha: float) -> float:
+    """The threshold, raised to the score's own noise level if a distribution-free test sees only noise.
+
+    The noise of a score is known only roughly, and not at all for a fit to heavy tails. This keeps every method's
+    false alarms within `alpha`.
+    """
+    if p_value <= alpha or not threshold < score < math.inf:
+        return threshold
+    return finite(score * (deviations(alpha) / max(deviations(p_value), 1.0)) ** power) or score
+
+
+def side(column: ColumnSummary) -> Side:
+    if not isinstance(column, NumericSummary):
+        return Side(count=column.count, nulls=column.nulls)
+    figures = Side(count=column.count, nulls=column.nulls, infinities=column.infinities, unparsable=column.unparsable)
+    if column.count:
+        figures.mean, figures.std = finite(column.mean), finite(math.sqrt(column.variance))
+        figures.min, figures.median, figures.max = column.quantiles([0, 0.5, 1]).tolist()
+    return figures
+
+
+def finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _threshold(scored: Scored, p_value: float, standards: Standards) -> float:
+    """The score above which a change matters, is beyond noise, and is beyond the column's usual variation."""
+    pair, estimate, estimator = scored.pair, scored.estimate, ESTIMATORS[scored.method]
+    noise = noise_shift(estimate.freedom, standards.alpha, pair.reference.count, pair.current.count)
+    shrinking = 1.5 * (pair.reference.error + pair.current.error) * min(estimate.freedom, 25)
+    threshold = max(
+        estimator.score_of_shift(max(SMALLEST_SHIFT, noise + shrinking), pair.tuning.base)
+        + deviations(standards.alpha) * estimate.standard_error,
+        standards.usual(scored.reading) ** estimator.power,
+    )
+    if estimate.score > threshold:
+        p_value = min([p_value, *(signal.test() for signal in scored.signals)])
+    return raised_without_evidence(threshold, estimate.score, estimator.power, p_value, standards.alpha)
+
+
+def _value_findings(scored: Scored, threshold: float, standards: Standards) -> list[Finding]:
+    """With an explicit threshold the score alone decides, and the signals only put the change into words."""
+    score = scored.estimate.score
+    findings = standards.findings(scored.signals) if standards.options.threshold is None else []
+    if score > threshold and not findings:
+        described = standards.findings(scored.signals, learned=False) or [_cell_in_words(scored.pair.cells)]
+        findings = [finding.model_copy(update={"value": finite(score), "limit": threshold}) for finding in described]
+    return _most_telling(findings)
+
+
+def _most_telling(findings: list[Finding]) -> list[Finding]:
+    """A cause comes before, and in place of, the changes that it brings with it."""
+    by_kind = {finding.kind: finding for finding in reversed(findings)}
+    if "unit" in by_kind:
+        return [by_kind["unit"]]
+    causes = [finding for finding in by_kind.values() if finding.kind not in ("shift", "spread", "label_share")]
+    if causes and by_kind.keys() & {"label_share", "clipping", "stuck"}:
+        return causes
+    return causes + [by_kind[kind] for kind in ("shift", "spread", "label_share") if kind in by_kind]
+
+
+def _cell_in_words(cells: Cells) -> Finding:
+    totals = cells.reference.sum(), cells.current.sum()
+    index = int(np.abs(np.sqrt(cells.current / totals[1]) - np.sqrt(cells.reference / totals[0])).argmax())
+    shares = Shares(cells.reference[index], totals[0], cells.current[index], totals[1])
+    if cells.edges is None:
+        label = (cells.labels or [])[index]
+        where = "rare labels" if label is None else repr(label[:60])
+    elif index in (0, len(cells.edges)):
+        where = f"values above {number(cells.edges[-1])}" if index else f"values below {number(cells.edges[0])}"
+    elif cells.edges[index - 1] == just_below(cells.edges[index]):
+        where = f"the value {number(cells.edges[index])}"
+    else:
+        where = f"values from {number(cells.edges[index - 1])} to {number(cells.edges[index])}"
+    return Finding(kind="distribution", message=f"The distribution has changed: the share of {where} {shares}")
+
+
+def _histogram(scored: Scored) -> Histogram:
+    cells = scored.pair.cells
+    # Counts from a shrunk summary can end in a half. Rounding their running total keeps the sum right.
+    reference, current = (np.diff(np.floor(c.cumsum()), prepend=0).tolist() for c in (cells.reference, cells.current))
+    edges = None if cells.edges is None else cells.edges.tolist()
+    return Histogram(edges=edges, labels=cells.labels, reference=reference, current=current)

@@ -1,0 +1,43 @@
+"""Signals about cells that hold no usable value."""
+
+from collections.abc import Iterator
+
+from driftgauge.errors import quoted
+from driftgauge.profiles import ColumnSummary, NumericSummary
+from driftgauge.verdicts.signal import Shares, Signal, percent
+
+# Nulls come and go in healthy data. This is a rise from none to 2%, from 2% to 8%, or from 50% to 64%.
+_NULLS_FLOOR = 0.28
+# Infinities and words do not belong among numbers at all.
+_BAD_CELLS_FLOOR = 0.01
+
+
+def rows_of(column: ColumnSummary) -> int:
+    bad = column.infinities + column.unparsable if isinstance(column, NumericSummary) else 0
+    return column.count + column.nulls + bad
+
+
+def fill_signals(reference: ColumnSummary, current: ColumnSummary) -> Iterator[Signal]:
+    before, after = rows_of(reference), rows_of(current)
+    nulls = Shares(reference.nulls, before, current.nulls, after)
+    yield Signal("nulls", nulls.effect, _NULLS_FLOOR, nulls.test, lambda: ("nulls", f"Nulls {nulls}"))
+    if not (isinstance(reference, NumericSummary) and isinstance(current, NumericSummary)):
+        return
+    infinite = Shares(reference.infinities, before, current.infinities, after)
+    yield Signal(
+        "infinities",
+        infinite.gain,
+        _BAD_CELLS_FLOOR,
+        infinite.test,
+        lambda: ("infinities", f"Infinite values {infinite}"),
+    )
+    words = Shares(reference.unparsable, before, current.unparsable, after)
+    yield Signal("type", words.gain, _BAD_CELLS_FLOOR, words.test, lambda: ("type", unparsable_in_words(current)))
+
+
+def unparsable_in_words(column: NumericSummary) -> str:
+    count, share = column.unparsable, percent(column.unparsable / rows_of(column))
+    cells = (
+        f"1 cell ({share}) is not a number:" if count == 1 else f"{count:,} cells ({share}) are not numbers, such as"
+    )
+    return f"{cells} {quoted(column.unparsable_example or '')}"

@@ -1,0 +1,59 @@
+"""The verdict on the joint score."""
+
+import math
+from collections.abc import Mapping
+
+from driftgauge.estimators import ESTIMATORS, CannotServe, Estimate
+from driftgauge.estimators.joint import kl_gaussian
+from driftgauge.options import Options
+from driftgauge.profiles import Summary
+from driftgauge.tables import ColumnType
+from driftgauge.verdicts.column import SMALLEST_SHIFT, finite, raised_without_evidence
+from driftgauge.verdicts.dependence import sampled_rows
+from driftgauge.verdicts.noise import noise_shift
+from driftgauge.verdicts.report import Finding, JointReport
+
+METHOD = "kl_gaussian"
+
+
+def joint_columns(types: Mapping[str, ColumnType], options: Options) -> list[str]:
+    return options.joint_columns or [name for name, kind in types.items() if kind == "numeric"]
+
+
+def measure_joint(reference: Summary, current: Summary, names: list[str], options: Options) -> Estimate | CannotServe:
+    if not names:
+        return CannotServe("the reference has no numeric column")
+    try:
+        return kl_gaussian(sampled_rows(reference, names), sampled_rows(current, names), names, options.tuning)
+    except CannotServe as reason:
+        return reason
+
+
+def judge_joint(
+    names: list[str], estimate: Estimate | CannotServe, options: Options, alpha: float, usual: float, p_value: float
+) -> JointReport:
+    """`p_value` is the strongest distribution-free evidence that these columns, or their dependence, changed."""
+    report = JointReport(method=METHOD, columns=names, status="insufficient_data")
+    if isinstance(estimate, CannotServe):
+        report.notes = [f"Not scored: {estimate}."]
+        return report
+    report.score, report.details, report.notes = finite(estimate.score), estimate.details, list(estimate.notes)
+    sizes = estimate.details["complete_rows"]
+    if min(sizes) < options.min_rows:
+        report.notes.append(f"One side has {min(sizes):,} complete rows, and min_rows is {options.min_rows:,}.")
+        return report
+    threshold = options.joint_threshold
+    if threshold is None:
+        if math.isinf(estimate.score) and p_value > alpha:
+            report.notes.append("With this few rows, that may be chance.")
+            return report
+        shift = max(SMALLEST_SHIFT * math.sqrt(len(names)), noise_shift(estimate.freedom, alpha, *sizes))
+        threshold = max(ESTIMATORS["kl_normal"].score_of_shift(shift, options.base), usual**2)
+        threshold = raised_without_evidence(threshold, estimate.score, 2, p_value, alpha)
+    report.threshold, report.status = threshold, "drifted" if estimate.score > threshold else "ok"
+    if estimate.score > threshold:
+        message = estimate.notes[0].removesuffix(".") if estimate.notes else (
+            f"The joint distribution has changed: {METHOD} is {estimate.score:.3g}, above {threshold:.3g}"
+        )  # fmt: skip
+        report.findings = [Finding(kind="distribution", message=message, value=report.score, limit=threshold)]
+    return report

@@ -1,0 +1,94 @@
+"""Signals about the labels of a categorical column."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from driftgauge.errors import quoted
+from driftgauge.estimators.cells import Cells
+from driftgauge.profiles import LabelSummary
+from driftgauge.tables.columns import as_numbers
+from driftgauge.verdicts.report import FindingKind
+from driftgauge.verdicts.signal import Shares, Signal, percent
+
+# Each floor is about the change that scores 0.1 with js.
+_SHARE_FLOOR = 0.25
+_NEW_FLOOR = 0.02
+_VANISHED_FLOOR = 0.02
+
+
+def label_signals(reference: LabelSummary, current: LabelSummary, cells: Cells) -> Iterator[Signal]:
+    def shares_of(label: str) -> Shares:
+        return Shares(reference.labels.get(label, 0), reference.count, current.labels.get(label, 0), current.count)
+
+    def commonest(labels: set[str], column: LabelSummary) -> str | None:
+        return min(labels, key=lambda label: (-column.labels[label], label), default=None)
+
+    error = reference.error + current.error
+    new, gone = current.labels.keys() - reference.labels.keys(), reference.labels.keys() - current.labels.keys()
+    top_new, top_gone = commonest(new, current), commonest(gone, reference)
+    # Labels seen once, and those forgotten by shrinking, tell how many new ones to expect (Good, 1953).
+    expected = reference.count - sum(reference.labels.values()) + list(reference.labels.values()).count(1)
+    unseen = Shares(expected, reference.count, sum(map(current.labels.__getitem__, new)), current.count)
+
+    def or_renamed(kind: FindingKind, message: str) -> tuple[FindingKind, str]:
+        if top_new is None or top_gone is None:
+            return kind, message
+        moved = Shares(reference.labels[top_gone], reference.count, current.labels[top_new], current.count)
+        if min(moved.before, moved.after) < _NEW_FLOOR or (moved.effect > _SHARE_FLOOR and moved.test() < 0.001):
+            return kind, message
+        if _are_numbers(new) and not any(map(_are_numbers, ({top_gone}, reference.labels.keys() - gone))):
+            return kind, message
+        return "renamed_label", (
+            f"{quoted(top_gone)} has vanished and {quoted(top_new)} has appeared, "
+            f"with the same share ({percent(moved.before)} and {percent(moved.after)})"
+        )
+
+    def new_in_words() -> tuple[FindingKind, str]:
+        example = quoted(top_new or "")
+        if _are_numbers(new) and not any(label[-1:].isdigit() for label in reference.labels):
+            return (
+                "type",
+                f"{unseen.after_count:,} cells ({percent(unseen.after)}) are numbers, not words, such as {example}",
+            )
+        if len(new) == 1:
+            return or_renamed("new_labels", f"The new label {example} holds {percent(unseen.after)} of rows")
+        most = percent(shares_of(top_new or "").after)
+        return or_renamed(
+            "new_labels", f"{len(new):,} new labels hold {percent(unseen.after)} of rows, led by {example} with {most}"
+        )
+
+    # Among many rare labels some are always new, and only a large rise in them is news.
+    yield Signal("new_labels", unseen.gain, _NEW_FLOOR + unseen.before / 2, unseen.test, new_in_words, error)
+
+    lost = shares_of(top_gone) if top_gone is not None else Shares(0, reference.count, 0, current.count)
+    yield Signal(
+        "vanished_labels",
+        lost.before,
+        _VANISHED_FLOOR,
+        lambda: lost.test() * min(len(reference.labels), 1 / _VANISHED_FLOOR),
+        lambda: or_renamed(
+            "vanished_labels", f"{quoted(top_gone or '')} has vanished; it held {percent(lost.before)} of rows"
+        ),
+        error,
+    )
+
+    names = cells.labels or []
+    angles = [2 * np.arcsin(np.sqrt(side / side.sum())) for side in (cells.reference, cells.current)]
+    on_both = (cells.reference > 0) & (cells.current > 0) & np.array([name is not None for name in names])
+    effects = np.where(on_both, np.abs(angles[1] - angles[0]), 0)
+    label = names[int(effects.argmax())] or ""
+    changed = shares_of(label)
+    yield Signal(
+        "label_share",
+        float(effects.max()),
+        _SHARE_FLOOR,
+        lambda: changed.test() * max(1, len(names) - 1),
+        lambda: ("label_share", f"The share of {quoted(label)} {changed}"),
+        10 * error,
+    )
+
+
+def _are_numbers(labels: set[str]) -> bool:
+    return bool(labels) and as_numbers(pl.Series(list(labels), dtype=pl.String))[0].null_count() == 0

@@ -1,0 +1,41 @@
+"""Learning a reference's usual variation, by measuring each of its windows against the rest."""
+
+from datetime import datetime
+from statistics import median
+
+import numpy as np
+
+from driftgauge.options import Options
+from driftgauge.profiles import Profile, Summary
+from driftgauge.profiles.summary import SAMPLED_ROWS
+from driftgauge.verdicts.history import FEWEST_WINDOWS, History, Readings
+from driftgauge.verdicts.survey import survey
+
+# Windows are left out in this many interleaved groups. Seven would leave out a whole weekday at a time.
+_FOLDS = 8
+_POINTS = 512
+
+
+def learn(reference: Profile, options: Options) -> History:
+    readings: dict[datetime, Readings] = {}
+    types = reference.layout.types
+    for segment in [None, *reference.segments]:
+        windows = full_windows(reference.windows(segment), options.min_rows)
+        if len(windows) < FEWEST_WINDOWS:
+            continue
+        shrunk = {start: summary.shrink(_POINTS, SAMPLED_ROWS) for start, summary in windows.items()}
+        starts = list(shrunk)
+        for fold in range(min(_FOLDS, len(starts))):
+            left_out = starts[fold::_FOLDS]
+            rest = Summary.merge([shrunk[start] for start in starts if start not in left_out], types)
+            for start in left_out:
+                with np.errstate(all="ignore"):
+                    measured = survey(rest, windows[start], types, options, segment)
+                readings.setdefault(start, {}).update(measured.readings(options))
+    return History.of(list(readings.values()))
+
+
+def full_windows(windows: dict[datetime, Summary], min_rows: int) -> dict[datetime, Summary]:
+    """Without the scraps at a reference's ends, whose few rows would pass for wide variation."""
+    least = max(min_rows, median([summary.rows for summary in windows.values()] or [0]) / 4)
+    return {start: summary for start, summary in windows.items() if summary.rows >= least}

@@ -1,0 +1,61 @@
+"""How far sampling alone can move things. Each test returns a p-value."""
+
+import math
+
+import numpy as np
+from scipy.special import betainc, chdtrc, chdtri, ndtri, rel_entr
+
+from driftgauge.estimators.cells import Cells
+from driftgauge.profiles.numeric import Floats
+
+
+def cells_test(cells: Cells) -> float:
+    """The G-test that both sides fill the cells alike."""
+    pooled = (cells.reference + cells.current) / (cells.reference.sum() + cells.current.sum())
+    statistic = 2 * sum(rel_entr(side, pooled * side.sum()).sum() for side in (cells.reference, cells.current))
+    return float(chdtrc(cells.freedom, max(0.0, statistic)))
+
+
+def share_test(before: float, before_total: float, after: float, after_total: float) -> float:
+    """That two shares are equal, on both sides. It holds for counts as small as zero.
+
+    This is the one-sided chance that a share known from `before` gives `after`, by the G-test; where events are
+    rare, the exact binomial split of the events between the samples takes over.
+    """
+    events, total = before + after, before_total + after_total
+    if events > total / 2:
+        before, after, events = before_total - before, after_total - after, total - events
+    if events <= 0:
+        return 1.0
+    fraction = after_total / total
+    expected = [events * (1 - fraction), events * fraction]
+    observed = [before, after, before_total - before, after_total - after]
+    expected += [before_total - expected[0], after_total - expected[1]]
+    statistic = 2 * sum(seen * math.log(seen / due) for seen, due in zip(observed, expected, strict=True) if seen > 0)
+    if events > 0.1 * total:
+        return math.erfc(math.sqrt(max(0.0, statistic) / 2))
+    more, fewer, chance = (after, before, fraction) if after > expected[1] else (before, after, 1 - fraction)
+    return min(1.0, 2 * float(betainc(more, fewer + 1, chance)))
+
+
+def score_test(scores: Floats, reference: Floats, current: Floats) -> float:
+    """That both sides have the same mean of `scores`, given their counts in the cells that bear those scores."""
+    sizes = reference.sum(), current.sum()
+    means = scores @ reference / sizes[0], scores @ current / sizes[1]
+    squares = scores * scores @ reference / sizes[0], scores * scores @ current / sizes[1]
+    weight = sizes[0] / (sizes[0] + sizes[1])
+    pooled = weight * squares[0] + (1 - weight) * squares[1] - (weight * means[0] + (1 - weight) * means[1]) ** 2
+    # A few rare values in the smaller sample are far from normal. Their own variance allows for that.
+    smaller = int(sizes[1] < sizes[0])
+    variance = max(pooled, squares[smaller] - means[smaller] ** 2) * (1 / sizes[0] + 1 / sizes[1])
+    return math.erfc(abs(means[1] - means[0]) / math.sqrt(2 * variance)) if variance > 1e-18 else 1.0
+
+
+def deviations(p_value: float) -> float:
+    """The number of standard deviations, either way, that has this chance."""
+    return float(-ndtri(np.clip(p_value, 1e-300, 1) / 2))
+
+
+def noise_shift(freedom: int, alpha: float, reference_count: float, current_count: float) -> float:
+    """The shift, in standard deviations, that scores as high as noise does with probability `alpha`."""
+    return math.sqrt(chdtri(freedom, alpha) * (1 / reference_count + 1 / current_count))

@@ -1,0 +1,161 @@
+"""Signals about the values of a numeric column."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from driftgauge.estimators.cells import counts_between, just_below
+from driftgauge.profiles import NumericSummary
+from driftgauge.profiles.numeric import Floats
+from driftgauge.verdicts.noise import score_test
+from driftgauge.verdicts.report import FindingKind
+from driftgauge.verdicts.signal import Shares, Signal, number, percent
+
+# Each floor is about the change that scores 0.1 with js.
+_SHIFT_FLOOR = 0.07
+_SPREAD_FLOOR = math.log(1.25)
+_FAR_FLOOR = 0.01
+_STUCK_FLOOR = 0.05
+_STUCK_CANDIDATES = 30
+_GRID = (np.arange(40) + 0.5) / 40
+_MIDDLE = len(_GRID) // 2
+_TAILS = np.array([0.005, 0.995])
+# Past this ratio a spread has simply collapsed or exploded.
+_WIDEST_RATIO = 1e6
+
+
+def numeric_signals(reference: NumericSummary, current: NumericSummary) -> Iterator[Signal]:
+    before, after = reference.quantiles(_GRID), current.quantiles(_GRID)
+    points = np.concatenate([before, after])
+    edges = np.unique(np.concatenate([points, just_below(points)]))
+    counts = counts_between(reference, edges), counts_between(current, edges)
+    error = reference.error + current.error
+
+    def pooled_ranks() -> Floats:
+        pooled = counts[0] + counts[1]
+        return (pooled.cumsum() - pooled / 2) / pooled.sum()  # type: ignore[no-any-return]
+
+    def or_unit(kind: FindingKind, message: str) -> tuple[FindingKind, str]:
+        unit = _change_of_unit(before, after)
+        return ("unit", unit) if unit else (kind, message)
+
+    lift = float((counts[0].cumsum() - counts[0] / 2) @ counts[1]) / reference.count / current.count - 0.5
+    yield Signal(
+        "shift",
+        abs(lift),
+        _SHIFT_FLOOR,
+        lambda: score_test(pooled_ranks(), *counts),
+        lambda: or_unit("shift", _shift_in_words(lift, reference, current)),
+        error,
+    )
+
+    ratio = _spread_ratio(before, after)
+    yield Signal(
+        "spread",
+        abs(math.log(ratio)),
+        _SPREAD_FLOOR,
+        lambda: min(
+            score_test((pooled_ranks() - 0.5) ** 2, *counts),
+            1.0 if abs(lift) < 0.25 else score_test(pooled_ranks(), *counts),
+        ),
+        lambda: or_unit("spread", _spread_in_words(ratio, reference, current)),
+        20 * error,
+    )
+
+    low, high = _fences(reference, before[_MIDDLE])
+    sides = [(float(side.below(low)), float(side.count - side.at_most(high))) for side in (reference, current)]
+    far = Shares(sum(sides[0]), reference.count, sum(sides[1]), current.count)
+    yield Signal(
+        "out_of_range",
+        far.gain,
+        _FAR_FLOOR,
+        far.test,
+        lambda: or_unit("out_of_range", _far_in_words(far, sides[1][1] > sides[1][0], reference, current)),
+        2 * error,
+    )
+    yield _stuck_value(reference, current, error)
+
+
+def _spread_ratio(before: Floats, after: Floats) -> float:
+    """Of the mean distance between matching quantiles, leaving out the outer 2.5% at each end."""
+    widths = [float((side[_MIDDLE:-1] / 64 - side[1:_MIDDLE] / 64).sum()) for side in (before, after)]
+    # When nearly all values are one value, whether the rest reach the quantiles is chance.
+    if any(side[4] == side[-5] for side in (before, after)):
+        return 1.0
+    return min(max(widths[1] / widths[0], 1 / _WIDEST_RATIO), _WIDEST_RATIO) if widths[0] > 0 else 1.0
+
+
+def _fences(reference: NumericSummary, median: float) -> Floats:
+    """Twice as far from the median as the reference's tails reach."""
+    tails = reference.quantiles(_TAILS)
+    return tails + (tails - median)
+
+
+def _stuck_value(reference: NumericSummary, current: NumericSummary, error: float) -> Signal:
+    """The value whose share grew the most, beyond what the growth of the values around it explains."""
+    values = current.heavy_values(1 / _STUCK_CANDIDATES)
+    if not len(values):
+        return Signal("stuck", 0.0, _STUCK_FLOOR, lambda: 1.0, lambda: ("stuck", ""))
+    below, up_to = reference.below(values) / reference.count, reference.at_most(values) / reference.count
+    before, after = up_to - below, (current.at_most(values) - current.below(values)) / current.count
+    low = np.minimum(reference.quantiles(below - 0.05), values)
+    high = np.maximum(reference.quantiles(up_to + 0.05), values)
+    around = [(side.at_most(high) - side.below(low)) / side.count for side in (reference, current)]
+    growth = np.maximum(1, (around[1] - after) / np.maximum(around[0] - before, 0.01))
+    excess = after - before * growth
+    # An already common value that gets commoner is a shift of shares, and not stuck.
+    excess = np.where((after >= 2 * before) | (after == 1), excess, 0)
+    best = int(excess.argmax())
+    value = float(values[best])
+    shares = Shares(before[best] * reference.count, reference.count, after[best] * current.count, current.count)
+
+    def words() -> tuple[FindingKind, str]:
+        now = f"{percent(shares.after)} of rows are now exactly {number(value)}"
+        for end, side, lost in ((-1, "above", 1 - up_to[best]), (0, "below", below[best])):
+            # Clipping moves a tail onto the last value, so that value gains about what the tail held.
+            if value == current.values[end] and shares.after < 1 and 0.4 * shares.gain <= lost <= 2.5 * shares.gain:
+                return "clipping", f"Values look clipped: {now} and none is {side} it, where {percent(lost)} were"
+        return "stuck", f"{now}, up from {percent(shares.before)}"
+
+    size = max(0.0, float(excess[best]))
+    return Signal("stuck", size, _STUCK_FLOOR, lambda: shares.test() * _STUCK_CANDIDATES, words, 2 * error)
+
+
+def _change_of_unit(before: Floats, after: Floats) -> str | None:
+    """Words for it, if one factor of at least 2 carries the reference's quantiles onto the current ones."""
+    sizes = np.abs(before[2:-2]).sum(), np.abs(after[2:-2]).sum()
+    factor = float(sizes[1] / sizes[0]) if all(sizes) else 1.0
+    if not (2 <= factor < math.inf or 0 < factor <= 0.5):
+        return None
+    # The larger the factor, the less else it can be, and the rougher the match may be.
+    tolerance = min(0.5, 0.1 * abs(math.log(factor)))
+    centred = abs(before[_MIDDLE]) < 0.25 * (before[-3] - before[2])
+    if np.abs(after[2:-2] / factor - before[2:-2]).sum() > tolerance * sizes[0] or (centred and 0.2 < factor < 5):
+        return None
+    times = max(factor, 1 / factor)
+    decade = 10.0 ** round(math.log10(times)) if times < 1e300 else times
+    rounded = decade if abs(math.log(times / decade)) < tolerance / 2 else float(f"{times:.2g}")
+    return f"Values are about {number(rounded)} times {'larger' if factor > 1 else 'smaller'}: a change of unit?"
+
+
+def _shift_in_words(lift: float, reference: NumericSummary, current: NumericSummary) -> str:
+    name, before, after = "median", float(reference.quantiles(0.5)), float(current.quantiles(0.5))
+    if (after - before) * lift <= 0:
+        name, before, after = "mean", reference.mean, current.mean
+    figures = (number(before), number(after)) if number(before) != number(after) else (repr(before), repr(after))
+    return f"Values are {'higher' if lift > 0 else 'lower'}: the {name} went from {figures[0]} to {figures[1]}"
+
+
+def _spread_in_words(ratio: float, reference: NumericSummary, current: NumericSummary) -> str:
+    before, after = (" to ".join(map(number, side.quantiles([0.05, 0.95]))) for side in (reference, current))
+    times = number(float(f"{max(ratio, 1 / ratio):.2g}"))
+    return (
+        f"The spread is {times} times {'wider' if ratio > 1 else 'narrower'}: 90% of values span {after}, not {before}"
+    )
+
+
+def _far_in_words(far: Shares, above: bool, reference: NumericSummary, current: NumericSummary) -> str:
+    low, high = map(number, reference.quantiles(_TAILS))
+    extreme = f"up to {number(current.values[-1])}" if above else f"down to {number(current.values[0])}"
+    return f"{percent(far.after)} of values are far outside the usual range of {low} to {high}, {extreme}"

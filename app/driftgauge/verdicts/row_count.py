@@ -1,0 +1,33 @@
+"""Whether a closed window has about as many rows as usual."""
+
+import math
+from collections.abc import Sequence
+from statistics import median
+
+from driftgauge.verdicts.history import FEWEST_WINDOWS, usual_limit
+from driftgauge.verdicts.report import Finding
+
+# Half or double the usual number.
+_FLOOR = math.log(2)
+_DEVIATIONS = 4.5
+_FEWEST_OWN_WINDOWS = 7
+
+
+def row_count_findings(rows: int, past_windows: Sequence[int], reference_windows: Sequence[int]) -> list[Finding]:
+    """Judge by the monitor's own past windows or, until there are enough, by the reference's."""
+    own = len(past_windows) >= _FEWEST_OWN_WINDOWS or not reference_windows
+    counts = past_windows if own else reference_windows
+    if len(counts) < FEWEST_WINDOWS:
+        return []
+    usual = median(counts)
+    # A reference is often a sample of the traffic, so having more rows than its windows tells nothing.
+    if not own and rows > usual:
+        return []
+    size = abs(math.log(rows / usual))
+    # The square root of a Poisson count has a standard deviation of a half.
+    noise = _DEVIATIONS * size / max(2 * abs(math.sqrt(rows) - math.sqrt(usual)), 1e-9)
+    limit = max(_FLOOR, noise, usual_limit([abs(math.log(count / usual)) for count in counts]))
+    if size <= limit:
+        return []
+    message = f"The window has {rows:,} rows, where about {usual:,.0f} are usual"
+    return [Finding(kind="rows", message=message, value=size, limit=limit)]

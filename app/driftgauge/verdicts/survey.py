@@ -1,0 +1,52 @@
+"""Everything that is measured of a table, or of one segment, before anything is judged."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from driftgauge.estimators import CannotServe, Estimate
+from driftgauge.options import Options
+from driftgauge.profiles import ColumnSummary, Segment, Summary
+from driftgauge.tables import ColumnType
+from driftgauge.verdicts.dependence import Dependence, measure_dependence
+from driftgauge.verdicts.history import Key, Readings
+from driftgauge.verdicts.joint import METHOD, joint_columns, measure_joint
+from driftgauge.verdicts.measuring import Measurement, measure
+
+JOINT_KEY: Key = (None, "", METHOD)
+
+
+@dataclass(frozen=True)
+class Survey:
+    segment: Segment | None
+    columns: dict[str, tuple[ColumnSummary, ColumnSummary, Measurement]]
+    dependence: list[Dependence]
+    joint: Estimate | CannotServe | None
+
+    def readings(self, options: Options) -> Readings:
+        readings: Readings = {
+            (self.segment, name, reading): size
+            for name, (_, _, measured) in self.columns.items()
+            for reading, size in measured.readings(options.for_column(name).min_rows).items()
+        }
+        for block in self.dependence:
+            readings |= {(self.segment, *pair): size for pair, size in block.readings().items()}
+        if isinstance(self.joint, Estimate) and math.isfinite(self.joint.score):
+            readings[JOINT_KEY] = math.sqrt(self.joint.score)
+        return readings
+
+
+def survey(
+    reference: Summary, current: Summary, types: Mapping[str, ColumnType], options: Options, segment: Segment | None
+) -> Survey:
+    columns = {}
+    for name, kind in types.items():
+        if segment is None or (name not in (options.segment_by or ()) and kind != "ignored"):
+            sides = reference.column_as(name, kind), current.column_as(name, kind)
+            columns[name] = (*sides, measure(*sides, options.for_column(name)))
+    if segment is not None:
+        return Survey(segment, columns, [], None)
+    numeric = [name for name, (_, _, measured) in columns.items() if types[name] == "numeric" and measured.scored]
+    automatic = [name for name in numeric if options.for_column(name).threshold is None]
+    joint = measure_joint(reference, current, joint_columns(types, options), options) if options.joint else None
+    return Survey(None, columns, list(measure_dependence(reference, current, automatic)), joint)
