@@ -1,0 +1,5 @@
+import sys
+
+from driftgauge.cli import main
+
+sys.exit(main())

@@ -1,0 +1,109 @@
+"""Request bodies. Routes read their own, so that the key is checked first and any content type will do."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from pydantic import BaseModel
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from driftgauge.api.service import Served
+from driftgauge.errors import InputError, TooLargeError, quoted
+from driftgauge.options import M, Options, from_text, validated
+from driftgauge.profiling import Upload
+from driftgauge.tables import Limits, parse_json, unpack
+
+_TABLE_FILE_TYPES = (
+    "text/csv",
+    "application/x-ndjson",
+    "application/vnd.apache.parquet",
+    "application/vnd.apache.arrow.stream",
+    "application/vnd.apache.arrow.file",
+    "application/octet-stream",
+)
+FILE_SCHEMA = {"type": "string", "format": "binary"}
+TABLE_SCHEMA = {
+    "description": "Columns, records, one record, or a bare list of values as one column.",
+    "anyOf": [{"type": "object"}, {"type": "array", "items": {}}],
+}
+# The models that request bodies refer to, for the OpenAPI document.
+BODY_MODELS: list[type[BaseModel]] = []
+
+
+async def _read(request: Request, service: Served) -> Upload:
+    limit = service.settings.max_body_bytes
+    too_large = TooLargeError(
+        f"The body is larger than {limit:,} bytes. Send it in parts, or raise DRIFTGAUGE_MAX_BODY_BYTES."
+    )
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > limit:
+            raise too_large
+    return Upload(b"".join(chunks), request.headers.get("content-type", "").lower())
+
+
+Body = Annotated[Upload, Depends(_read)]
+
+
+async def _read_form(request: Request, body: Body) -> dict[str, Any] | None:
+    """A multipart body's files, and its other fields as options."""
+    if not body.media_type.startswith("multipart/form-data"):
+        return None
+
+    async def chunks() -> Any:
+        yield body.data
+
+    try:
+        form = await MultiPartParser(request.headers, chunks(), max_part_size=len(body.data)).parse()
+    except (MultiPartException, ValueError, LookupError) as error:
+        raise InputError(f"The multipart body cannot be read: {error} Send each table as a file.") from None
+    fields: dict[str, Any] = {}
+    try:
+        for name, value in form.multi_items():
+            if name in fields:
+                raise InputError(f"The field {quoted(name)} is given twice. Give it once.", field=name)
+            if isinstance(value, UploadFile):
+                fields[name] = Upload(await value.read(), (value.content_type or "").lower())
+            elif name in ("reference", "current", "options"):
+                fields[name] = Upload(value.encode())
+            else:
+                fields[name] = from_text(Options, name, value)
+    finally:
+        await form.close()
+    return fields
+
+
+Form = Annotated[dict[str, Any] | None, Depends(_read_form)]
+
+
+def json_of(body: Upload, limits: Limits) -> Any:
+    """The body as JSON, whatever its content type says: `curl -d` says that it is a form. No body is `{}`."""
+    return parse_json(unpack(body.data, limits).strip() or b"{}")
+
+
+def parsed(model: type[M], body: Upload, limits: Limits) -> M:
+    return validated(model, json_of(body, limits))
+
+
+def json_body(model: type[BaseModel], /, **examples: Any) -> dict[str, Any]:
+    """The OpenAPI description of a JSON body."""
+    BODY_MODELS.append(model)
+    return _request_body({"application/json": _content({"$ref": f"#/components/schemas/{model.__name__}"}, examples)})
+
+
+def table_body(**examples: Any) -> dict[str, Any]:
+    """The OpenAPI description of a body that is a table or a serialised profile, gzipped or not."""
+    files = {media_type: {"schema": FILE_SCHEMA} for media_type in _TABLE_FILE_TYPES}
+    return _request_body({"application/json": _content(TABLE_SCHEMA, examples), **files})
+
+
+def _content(schema: dict[str, Any], examples: dict[str, Any]) -> dict[str, Any]:
+    return {"schema": schema, "examples": {name: {"value": value} for name, value in examples.items()}}
+
+
+def _request_body(content: dict[str, Any]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": content}}

@@ -1,0 +1,78 @@
+"""Checks and scores."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from driftgauge.api import replies
+from driftgauge.api.problems import described
+from driftgauge.api.service import MonitorName, RowId, Served
+from driftgauge.errors import InputError
+from driftgauge.monitoring import checks, erasing, history
+from driftgauge.monitoring.paging import Page, Paging, Span
+from driftgauge.options import ColumnName
+from driftgauge.tables import parse_json
+from driftgauge.verdicts import Status
+
+router = APIRouter(tags=["Checks"], responses=described(404))
+
+
+class CheckFilters(Paging):
+    status: Status | None = None
+
+
+class ScoreFilters(CheckFilters):
+    column: ColumnName | None = None
+    segment: str | None = Field(
+        None, description='A segment as JSON, such as {"origin": "JFK"}. By default the whole table.'
+    )
+
+
+@router.post("/monitors/{name}/checks", responses=described(409))
+def check_now(service: Served, name: MonitorName, span: Annotated[Span, Query()]) -> replies.Items[replies.Check]:
+    """Score every window with unscored rows now, the open one too.
+
+    Returns those checks or, given a range, the check of every window that overlaps it. A pipeline can gate on that,
+    even if the scheduler got there first.
+    """
+    scored = checks.check_now(service.database, name, service.clock())
+    return replies.listed(Page(history.checks_of(service.database, name, scored, span)), replies.Check.of)
+
+
+@router.get("/monitors/{name}/checks")
+def list_checks(
+    service: Served, name: MonitorName, filters: Annotated[CheckFilters, Query()]
+) -> replies.Items[replies.Check]:
+    """A monitor's checks, by the start of their windows."""
+    return replies.listed(history.list_checks(service.database, name, filters, filters.status), replies.Check.of)
+
+
+@router.get("/monitors/{name}/scores")
+def list_scores(
+    service: Served, name: MonitorName, filters: Annotated[ScoreFilters, Query()]
+) -> replies.Items[replies.Score]:
+    """One item for each column and window, by the start of the window."""
+    segment = None if filters.segment is None else parse_json(filters.segment.encode())
+    if not isinstance(segment, dict | None):
+        raise InputError('`segment` must be a JSON object, such as {"origin": "JFK"}.', field="segment")
+    page = history.list_scores(service.database, name, filters, filters.column, segment, filters.status)
+    return replies.listed(page, replies.Score.of)
+
+
+@router.get("/checks")
+def list_comparisons(service: Served, filters: Annotated[CheckFilters, Query()]) -> replies.Items[replies.Check]:
+    """The checks that `POST /v1/compare` has stored."""
+    return replies.listed(history.list_comparisons(service.database, filters, filters.status), replies.Check.of)
+
+
+@router.get("/checks/{id}")
+def get_check(service: Served, id: RowId) -> replies.Check:
+    """One stored report."""
+    return replies.Check.of(history.get_check(service.database, id))
+
+
+@router.delete("/checks/{id}", status_code=204)
+def delete_check(service: Served, id: RowId) -> None:
+    """Erase one check, with its scores and the values that alerts quote from it."""
+    erasing.erase_check(service.database, id)

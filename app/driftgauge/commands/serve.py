@@ -1,0 +1,28 @@
+"""examples:
+driftgauge serve
+DRIFTGAUGE_DATABASE_URL=postgresql://me@localhost/drift driftgauge serve --host 0.0.0.0
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from driftgauge.server import create_server
+from driftgauge.settings import read_settings
+from driftgauge.store.database import explaining_outages
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="The address to listen on. Default: 127.0.0.1.")
+    parser.add_argument("--port", type=port, default=8000, help="The port to listen on. Default: 8000.")
+
+
+def run(arguments: Namespace) -> int:
+    with explaining_outages():
+        server = create_server(read_settings(), arguments.host, arguments.port)
+    server.run()
+    return 0
+
+
+def port(text: str) -> int:
+    if not 0 <= int(text) <= 65535:
+        raise ValueError(text)
+    return int(text)

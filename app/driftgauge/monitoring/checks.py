@@ -1,0 +1,160 @@
+"""Scoring a window, and storing its check, its scores and its alert step together."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import delete, exists, insert, select
+from sqlalchemy.orm import Session
+
+from driftgauge.comparison import compare_with
+from driftgauge.monitoring import alerts, monitors, windows
+from driftgauge.monitoring.alert_rules import segment_key
+from driftgauge.monitoring.baselines import Baseline, baseline_for
+from driftgauge.monitoring.options import MonitorOptions, options_of
+from driftgauge.options import Options
+from driftgauge.profiles import Profile
+from driftgauge.profiles.settling import unscorable_columns
+from driftgauge.store import Database
+from driftgauge.store.schema import Check, Monitor, Score, Window
+from driftgauge.tables import Limits
+from driftgauge.timing import INSTANT
+from driftgauge.verdicts import Readings, Report, judge
+from driftgauge.verdicts.row_count import row_count_findings
+from driftgauge.verdicts.table import unjudged
+
+
+def compare_and_store(
+    database: Database, reference: Any, current: Any, options: Options, now: datetime, limits: Limits | None = None
+) -> Check:
+    report = compare_with(reference, current, options, limits)
+    check = Check(closed=True, monitor=None, **_fields(report, options, now))
+    with database.write() as session:
+        session.add(check)
+    return check
+
+
+def check_now(database: Database, name: str, now: datetime) -> Sequence[int]:
+    """Score every window with unscored rows, the open one too, and return the ids of those windows."""
+    close_run(database, monitors.get_monitor(database, name), now)
+    with database.read() as session:
+        wanted = [window.id for window in windows.waiting(session, monitors.find(session, name)) if _needs(window, now)]
+    for window_id in wanted:
+        while not check_window(database, monitors.get_monitor(database, name), window_id, now):
+            pass
+    return wanted
+
+
+def close_run(database: Database, monitor: Monitor, now: datetime) -> None:
+    """End the window that a monitor with no `window` is filling. Later rows start the next."""
+    if options_of(monitor).window is None:
+        with database.write() as session:
+            session.get(Monitor, monitor.id, with_for_update=True)
+            for window in session.scalars(select(Window).where(Window.monitor_id == monitor.id, Window.end.is_(None))):
+                window.end = max(now, window.last_arrival_at + INSTANT)
+
+
+def check_window(database: Database, seen: Monitor, window_id: int, now: datetime) -> bool:
+    """Score the window outside any lock, then store the result. False if it must be done again on newer data."""
+    fold = windows.read_fold(database, seen, window_id)
+    if fold is None:
+        with database.read() as session:
+            window = session.get(Window, window_id)
+            return window is None or not _needs(window, now)
+    if not _needs(fold.window, now):
+        return True
+    options = options_of(seen)
+    closing = options.window is None or _has_ended(fold.window, now)
+    baseline = baseline_for(database, seen, fold.window)
+    if baseline.profile is None and (settled := unscorable_columns(fold.profile, options.layout())):
+        fold = windows.retyped(fold, settled)
+    else:
+        settled = {}
+    report, readings = _judge(fold.profile, baseline, options)
+    # A monitor that was made part-way through a window saw only some of its rows.
+    if closing and options.window and not baseline.warming_up and not _made_during(seen, fold.window):
+        found = row_count_findings(fold.profile.rows, baseline.past_rows, baseline.reference_rows)
+        report.findings += found
+        report.status = "drifted" if found else report.status
+    fields = _fields(report, options, now) | {"closed": closing, "reference_version": baseline.reference_version}
+    fields["readings"] = [[*key, round(size, 5)] for key, size in readings.items()] if closing and readings else None
+
+    with database.write() as session:
+        monitor = session.get(Monitor, seen.id, with_for_update=True)
+        window = windows.store_fold(session, fold) if monitor and monitor.revision == seen.revision else None
+        if monitor is None or window is None:
+            return monitor is None
+        if settled:
+            monitor.types = monitor.types | settled
+        check = _store_check(session, window, fields, report)
+        window.unscored = window.unfolded_batches > 0
+        if closing:
+            newer = exists().where(Window.monitor_id == monitor.id, Window.start > window.start, Window.closed)
+            current = baseline.reference_version in (None, monitor.reference_version)
+            if current and not session.scalar(select(newer)):
+                alerts.step_alerts(session, monitor, options, check, report, now)
+            window.closed, window.reference_version = True, baseline.reference_version
+            window.waiting_since = now if window.unscored else None
+        alerts.set_condition(session, monitor, "check_failed", None, now)
+        if monitor.retry_at:
+            monitor.due_at, monitor.retry_at = now, None
+    return True
+
+
+def _has_ended(window: Window, now: datetime) -> bool:
+    return window.closed or (window.end is not None and window.end <= now)
+
+
+def _needs(window: Window, now: datetime) -> bool:
+    if window.waiting_since is None or window.end is None:
+        return False
+    return window.unscored or _has_ended(window, now)
+
+
+def _made_during(monitor: Monitor, window: Window) -> bool:
+    return window.end is not None and window.start < monitor.created_at < window.end
+
+
+def _judge(current: Profile, baseline: Baseline, options: MonitorOptions) -> tuple[Report, Readings]:
+    """The report and, for a baseline of past windows, the readings that later windows learn from."""
+    if baseline.profile is None:
+        return unjudged(current, baseline.warming_up or "The baseline's windows are no longer stored."), {}
+    verdict = judge(baseline.profile, current, options, baseline.history)
+    if options.baseline == "reference":
+        return verdict.report, {}
+    readings = verdict.readings()
+    if baseline.warming_up:
+        return unjudged(current, baseline.warming_up), readings
+    # An incident is not usual variation. Until limits have been learned, though, there is no telling them apart.
+    incidents = verdict.drifted_columns() if verdict.report.history_windows else set()
+    return verdict.report, {key: size for key, size in readings.items() if key[:2] not in incidents}
+
+
+def _fields(report: Report, options: Options, now: datetime) -> dict[str, Any]:
+    stored = options.model_dump(mode="json")
+    return {"created_at": now, "status": report.status, "options": stored, "report": report.to_dict()}
+
+
+def _store_check(session: Session, window: Window, fields: dict[str, Any], report: Report) -> Check:
+    """A window has one check. Scoring it again rewrites that check, under the same id."""
+    check = session.scalar(select(Check).where(Check.window_id == window.id))
+    if check is None:
+        check = Check(
+            monitor_id=window.monitor_id, window_id=window.id, window_start=window.start, window_end=window.end
+        )
+        session.add(check)
+    else:
+        session.execute(delete(Score).where(Score.check_id == check.id))
+    for name, value in fields.items():
+        setattr(check, name, value)
+    session.flush()
+    common = {"monitor_id": window.monitor_id, "check_id": check.id, "window_start": window.start}
+    scores = [
+        {**common, "segment": segment, "segment_key": segment_key(segment)}
+        | {name: getattr(column, name) for name in ("column", "method", "score", "threshold", "status")}
+        for segment, columns in [(None, report.columns), *((one.segment, one.columns) for one in report.segments)]
+        for column in reversed(columns)  # Lists are newest first, and this gives them the table's order.
+    ]
+    if scores:
+        session.execute(insert(Score).execution_options(render_nulls=True), scores)
+    return check

@@ -1,0 +1,183 @@
+"""Taking in a batch of samples. It is stored whole and durably, or not at all."""
+
+import hashlib
+from dataclasses import replace as with_fields
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Field
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from driftgauge.errors import InputError
+from driftgauge.monitoring import alerts, monitors, windows
+from driftgauge.monitoring.options import MonitorOptions, options_of
+from driftgauge.profiles import Layout, Profile, build_window_profiles
+from driftgauge.profiling import Upload, load, profile_of
+from driftgauge.store import Database
+from driftgauge.store.schema import Batch, Monitor, Receipt, Window
+from driftgauge.tables import Limits, Table
+from driftgauge.timing import DAY, parse_length, rfc3339
+
+RECEIPTS_LAST = timedelta(weeks=1)
+
+
+class Accepted(BaseModel):
+    rows: int = Field(description="The rows stored.")
+    windows: int = Field(description="The windows that they fell into.")
+    duplicate: bool = Field(False, description="Whether this idempotency key had already stored them.")
+
+
+class _Piece(NamedTuple):
+    """The rows of a batch that fall into one window."""
+
+    rows: int
+    data: bytes
+
+
+def ingest(
+    database: Database,
+    name: str,
+    table: Any,
+    now: datetime,
+    *,
+    replace: bool = False,
+    idempotency_key: str | None = None,
+    limits: Limits | None = None,
+) -> Accepted:
+    """Store `table` in its windows. With `replace` it takes the place of their earlier rows."""
+    digest = _digest(table, replace) if idempotency_key else ""
+    with database.read() as session:
+        seen = monitors.find(session, name)
+        if earlier := _earlier_answer(session, seen, idempotency_key, digest, now):
+            return earlier
+    options = options_of(seen)
+    profiles = _cut(load(table, options, limits), options.layout(seen.types), now, limits or Limits())
+    pieces = {start: _Piece(profile.rows, profile.to_bytes()) for start, profile in profiles.items()}
+    accepted = Accepted(rows=sum(piece.rows for piece in pieces.values()), windows=len(pieces))
+
+    with database.write() as session:
+        monitor = monitors.lock_again(session, seen)
+        if earlier := _earlier_answer(session, monitor, idempotency_key, digest, now):
+            return earlier
+        if pieces:
+            _store(session, monitor, pieces, now, replace)
+            _learn_types(monitor, next(iter(profiles.values())).layout)
+        if idempotency_key:
+            answer = accepted.model_dump()
+            session.merge(
+                Receipt(monitor_id=monitor.id, key=idempotency_key, digest=digest, answer=answer, created_at=now)
+            )
+    return accepted
+
+
+def _cut(source: Table | Profile, layout: Layout, now: datetime, limits: Limits) -> dict[datetime | None, Profile]:
+    """The batch's profile in each window, by the window's start; None if the monitor has no `window`."""
+    if not source.rows:
+        return {}
+    length = parse_length(layout.window) if layout.window else None
+    if length is None or layout.timestamp is None:
+        if isinstance(source, Profile):
+            layout.check_same_cut(source.layout, ["segment_by"])
+        whole = profile_of(source, layout, newest_windows=0).without_windows()
+        start = length.window_at(now, layout.timezone)[0] if length else None
+        return {start: Profile(with_fields(layout, types=whole.layout.types), whole.parts)}
+    if isinstance(source, Table):
+        return dict(build_window_profiles(source, layout, most=limits.max_windows, latest=now + DAY).items())
+    layout.check_same_cut(source.layout)
+    profiles = source.retyped(layout.types).split_by_window()
+    if sum(profile.rows for profile in profiles.values()) != source.rows or len(profiles) > limits.max_windows:
+        raise InputError(f"The profile's rows must all be in windows, {limits.max_windows:,} at most. Make it again.")
+    for start in profiles:
+        if start > now + DAY or length.window_at(start, layout.timezone)[0] != start:
+            raise InputError(
+                f"The profile's window {rfc3339(start)} is over a day ahead, or is not one of this monitor's."
+            )
+    return {start: profile for start, profile in profiles.items() if profile.rows}
+
+
+def _store(
+    session: Session, monitor: Monitor, pieces: dict[datetime | None, _Piece], now: datetime, replace: bool
+) -> None:
+    options = options_of(monitor)
+    touched = _windows(session, monitor, options, list(pieces), now)
+    for window, piece in zip(touched, pieces.values(), strict=True):
+        if replace:
+            session.execute(delete(Batch).where(Batch.window_id == window.id))
+            window.profile, window.rows, window.unfolded_batches = None, 0, 0
+            window.revision += 1
+        else:
+            windows.refuse_if_expired(window)
+        # With no `window`, the wait for the next run starts once there are enough rows for it.
+        if window.waiting_since is None or (window.end is None and window.rows < options.min_rows):
+            window.waiting_since = now
+        window.rows += piece.rows
+        window.unfolded_batches += 1
+        window.unscored, window.last_arrival_at = True, max(now, window.last_arrival_at)
+        session.add(Batch(window_id=window.id, profile=piece.data))
+
+    if now >= alerts.stale_at(monitor, options):
+        alerts.set_condition(session, monitor, "no_data", None, now)
+    monitor.last_received_at = max(now, monitor.last_received_at or now)
+    monitor.rows_received += sum(piece.rows for piece in pieces.values())
+    if replace:
+        monitor.retry_at = None
+    wanted = [
+        now if window.unfolded_batches >= windows.FOLD_AT else windows.due_at(window, options) for window in touched
+    ]
+    monitor.due_at = min(filter(None, [*wanted, monitor.due_at, alerts.stale_at(monitor, options)]))
+
+
+def _windows(
+    session: Session, monitor: Monitor, options: MonitorOptions, starts: list[datetime | None], now: datetime
+) -> list[Window]:
+    """The window for each start, made if it is missing."""
+    own = select(Window).where(Window.monitor_id == monitor.id)
+    if options.window is None:
+        newest = session.scalar(own.order_by(Window.start.desc()).limit(1))
+        if newest and newest.end is None:
+            return [newest]
+        found = [Window(monitor_id=monitor.id, start=max(now, newest.end) if newest and newest.end else now)]
+    else:
+        length, dated = parse_length(options.window), [start for start in starts if start]
+        known = {
+            window.start: window for window in session.scalars(own.where(Window.start.between(dated[0], dated[-1])))
+        }
+        found = [
+            known.get(start)
+            or Window(monitor_id=monitor.id, start=start, end=length.window_at(start, options.timezone)[1])
+            for start in dated
+        ]
+    for window in found:
+        if window.id is None:
+            window.last_arrival_at = now
+            session.add(window)
+    session.flush()
+    return found
+
+
+def _learn_types(monitor: Monitor, layout: Layout) -> None:
+    """Remember the types of columns seen for the first time, so that later batches are read alike."""
+    new = {
+        name: kind
+        for name, kind in layout.types.items()
+        if monitor.types.get(name, "empty") == "empty" and kind not in ("empty", "ignored")
+    }
+    if new:
+        monitor.types = monitor.types | new
+
+
+def _digest(upload: Upload, replace: bool) -> str:
+    return hashlib.sha256(upload.data).hexdigest() + ("-replace" if replace else "")
+
+
+def _earlier_answer(session: Session, monitor: Monitor, key: str | None, digest: str, now: datetime) -> Accepted | None:
+    receipt = session.get(Receipt, (monitor.id, key)) if key else None
+    if receipt is None or receipt.created_at < now - RECEIPTS_LAST:
+        return None
+    if receipt.digest != digest:
+        raise InputError(
+            "This Idempotency-Key was already used with another body. Give each batch a key of its own.",
+            field="Idempotency-Key",
+        )
+    return Accepted.model_validate({**receipt.answer, "duplicate": True})

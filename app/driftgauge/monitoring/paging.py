@@ -1,0 +1,89 @@
+"""Ranges of time, and lists that are read a page at a time, newest first."""
+
+import base64
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Generic, TypeVar
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from sqlalchemy import ColumnElement, Select, and_, literal, true, tuple_
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from driftgauge.errors import InputError
+from driftgauge.timing import EPOCH, INSTANT
+
+T = TypeVar("T")
+_CURSOR = struct.Struct(">qq")
+
+
+def _check_year(instant: datetime) -> datetime:
+    if not 2 <= instant.year <= 9998:
+        raise ValueError("The year must be from 2 to 9998.")
+    return instant
+
+
+Time = Annotated[datetime, AfterValidator(_check_year)]
+
+
+class Span(BaseModel):
+    """A range of time. A time with no offset is in the monitor's time zone."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    since: Time | None = Field(None, description="From this time on, in RFC 3339.")
+    until: Time | None = Field(None, description="Before this time, in RFC 3339.")
+
+    def bounds(self, timezone: str) -> tuple[datetime | None, datetime | None]:
+        since, until = (
+            time.replace(tzinfo=ZoneInfo(timezone)) if time and not time.tzinfo else time
+            for time in (self.since, self.until)
+        )
+        if since and until and since > until:
+            raise InputError("`since` is after `until`. Swap them.", field="since")
+        return since, until
+
+    def covering(self, column: InstrumentedAttribute[Any], timezone: str) -> ColumnElement[bool]:
+        since, until = self.bounds(timezone)
+        return and_(column >= since if since else true(), column < until if until else true())
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: Sequence[T]
+    next: str | None = None
+
+
+class Paging(Span):
+    limit: int = Field(100, ge=1, le=1000, description="The most items to return.")
+    cursor: str | None = Field(None, description="The `next` of the page before.")
+
+    def read(
+        self, session: Session, query: Select[T], time: InstrumentedAttribute[Any], timezone: str = "UTC"
+    ) -> Page[T]:
+        """One page of `query`, ordered by `time` and then by id, so that new rows never shift later pages."""
+        identity = time.class_.id
+        query = query.where(self.covering(time, timezone)).order_by(time.desc(), identity.desc())
+        if self.cursor is not None:
+            last_time, last_id = _decode(self.cursor)
+            query = query.where(
+                tuple_(time, identity) < tuple_(literal(last_time, time.type), literal(last_id, identity.type))
+            )
+        rows = session.scalars(query.limit(self.limit + 1)).all()
+        if len(rows) <= self.limit:
+            return Page(rows)
+        last: Any = rows[self.limit - 1]
+        position = _CURSOR.pack((getattr(last, time.key) - EPOCH) // INSTANT, last.id)
+        return Page(rows[: self.limit], base64.urlsafe_b64encode(position).decode().rstrip("="))
+
+
+def _decode(cursor: str) -> tuple[datetime, int]:
+    try:
+        micros, identity = _CURSOR.unpack(base64.urlsafe_b64decode(cursor + "=="))
+        return EPOCH + micros * INSTANT, identity
+    except (ValueError, OverflowError, struct.error):
+        raise InputError(
+            "`cursor` is not one that a page gave. Pass on a page's `next` unchanged.", field="cursor"
+        ) from None

@@ -1,0 +1,1 @@
+"""A report, presented for people."""

@@ -1,0 +1,242 @@
+"""The tables. Any change here needs a migration."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """SQLite drops offsets, so every time goes in as UTC and comes out marked so."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+# SQLite numbers rows by itself only in a column of the type INTEGER, which has 64 bits there.
+_LONG = BigInteger().with_variant(Integer, "sqlite")
+# Without this, SQLite would give a deleted row's id to the next one.
+NEW_IDS = {"sqlite_autoincrement": True}
+Id = Annotated[int, mapped_column(primary_key=True)]
+MonitorId = Annotated[int, mapped_column(ForeignKey("monitors.id", ondelete="CASCADE"))]
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        int: _LONG,
+        float: Double,
+        str: Text,
+        datetime: UtcTime,
+        dict[str, Any]: JSON(none_as_null=True),
+        list[Any]: JSON(none_as_null=True),
+    }
+
+
+class Monitor(Base):
+    __tablename__ = "monitors"
+    __table_args__ = NEW_IDS
+
+    id: Mapped[Id]
+    name: Mapped[str] = mapped_column(unique=True)
+    options: Mapped[dict[str, Any]]
+    # How batches are typed: as the reference is, and each further column as it was first seen.
+    types: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # What the reference's file showed about how files are written, for reading later ones that are ambiguous.
+    file_habits: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    reference_version: Mapped[int | None]
+    # Goes up with each change of options or reference, which voids the checks that are being computed.
+    revision: Mapped[int] = mapped_column(default=0)
+    rows_received: Mapped[int] = mapped_column(default=0)
+    created_at: Mapped[datetime]
+    last_received_at: Mapped[datetime | None]
+    # When the scheduler should next look at this monitor, and, after a failure, the earliest next try.
+    due_at: Mapped[datetime | None] = mapped_column(index=True)
+    retry_at: Mapped[datetime | None]
+
+
+class Reference(Base):
+    __tablename__ = "reference_versions"
+    __table_args__ = (UniqueConstraint("monitor_id", "version"), NEW_IDS)
+
+    id: Mapped[Id]
+    monitor_id: Mapped[MonitorId]
+    version: Mapped[int]
+    created_at: Mapped[datetime]
+    rows: Mapped[int]
+    types: Mapped[dict[str, Any]]
+    window_rows: Mapped[list[Any]]
+    profile: Mapped[bytes] = mapped_column(deferred=True)
+    # The same with its windows. It is read only to learn `history`, which is kept until `history_key` changes.
+    windowed_profile: Mapped[bytes | None] = mapped_column(deferred=True)
+    history: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+    history_key: Mapped[str | None]
+
+
+class Window(Base):
+    __tablename__ = "windows"
+    __table_args__ = (UniqueConstraint("monitor_id", "start"), Index(None, "monitor_id", "waiting_since"), NEW_IDS)
+
+    id: Mapped[Id]
+    monitor_id: Mapped[MonitorId]
+    start: Mapped[datetime]
+    # Null while a monitor with no `window` is still filling it.
+    end: Mapped[datetime | None]
+    rows: Mapped[int] = mapped_column(default=0)
+    unfolded_batches: Mapped[int] = mapped_column(default=0)
+    # Goes up when `profile` is rewritten. New batches leave it alone, so that they cannot starve a check.
+    revision: Mapped[int] = mapped_column(default=0)
+    # Whether it has rows that no check covers, and whether it has been checked since its end.
+    unscored: Mapped[bool] = mapped_column(default=True)
+    closed: Mapped[bool] = mapped_column(default=False)
+    # Since when it has needed a closing check; null if it needs none.
+    waiting_since: Mapped[datetime | None]
+    last_arrival_at: Mapped[datetime]
+    reference_version: Mapped[int | None]
+    profile: Mapped[bytes | None] = mapped_column(deferred=True)
+
+
+class Batch(Base):
+    """The profile of rows that have arrived, until it is folded into its window's."""
+
+    __tablename__ = "batches"
+    __table_args__ = NEW_IDS
+
+    id: Mapped[Id]
+    window_id: Mapped[int] = mapped_column(ForeignKey("windows.id", ondelete="CASCADE"), index=True)
+    profile: Mapped[bytes]
+
+
+class Receipt(Base):
+    """The answer to a request that carried an idempotency key."""
+
+    __tablename__ = "receipts"
+
+    monitor_id: Mapped[MonitorId] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str]
+    answer: Mapped[dict[str, Any]]
+    created_at: Mapped[datetime] = mapped_column(index=True)
+
+
+class Check(Base):
+    """A report. One from `POST /v1/compare` has no monitor and no window."""
+
+    __tablename__ = "checks"
+    __table_args__ = (Index(None, "monitor_id", "window_start"), Index(None, "monitor_id", "created_at"), NEW_IDS)
+
+    id: Mapped[Id]
+    monitor_id: Mapped[int | None] = mapped_column(ForeignKey("monitors.id", ondelete="CASCADE"))
+    window_id: Mapped[int | None] = mapped_column(ForeignKey("windows.id", ondelete="CASCADE"), unique=True)
+    window_start: Mapped[datetime | None]
+    window_end: Mapped[datetime | None]
+    closed: Mapped[bool]
+    reference_version: Mapped[int | None]
+    created_at: Mapped[datetime]
+    status: Mapped[str]
+    options: Mapped[dict[str, Any]]
+    report: Mapped[dict[str, Any]]
+    # What a rolling or seasonal baseline learns its limits from.
+    readings: Mapped[list[Any] | None] = mapped_column(deferred=True)
+
+    monitor: Mapped[Monitor | None] = relationship()
+
+
+class Score(Base):
+    __tablename__ = "scores"
+    __table_args__ = (
+        Index(None, "monitor_id", "segment_key", "window_start", "id"),
+        Index(None, "monitor_id", "segment_key", "column", "window_start", "id"),
+        NEW_IDS,
+    )
+
+    id: Mapped[Id]
+    monitor_id: Mapped[MonitorId]
+    check_id: Mapped[int] = mapped_column(ForeignKey("checks.id", ondelete="CASCADE"), index=True)
+    window_start: Mapped[datetime]
+    column: Mapped[str]
+    # Empty for the whole table. Otherwise a digest of `segment`, whose labels may be too long to index.
+    segment_key: Mapped[str]
+    segment: Mapped[dict[str, Any] | None]
+    method: Mapped[str | None]
+    score: Mapped[float | None]
+    threshold: Mapped[float | None]
+    status: Mapped[str]
+
+
+class Alert(Base):
+    __tablename__ = "alerts"
+    __table_args__ = (
+        Index(None, "started_at", "id"),
+        Index(None, "monitor_id", "started_at", "id"),
+        Index(None, "monitor_id", "last_window"),
+        Index(None, "state", "monitor_id"),
+        NEW_IDS,
+    )
+
+    id: Mapped[Id]
+    monitor_id: Mapped[MonitorId]
+    kind: Mapped[str]
+    column: Mapped[str | None]
+    segment: Mapped[dict[str, Any] | None]
+    state: Mapped[str]
+    severity: Mapped[str]
+    message: Mapped[str]
+    # The check that `message` quotes.
+    check_id: Mapped[int | None] = mapped_column(ForeignKey("checks.id", ondelete="SET NULL"), index=True)
+    started_at: Mapped[datetime]
+    fired_at: Mapped[datetime | None]
+    resolved_at: Mapped[datetime | None]
+    resolution: Mapped[str | None]
+    # Consecutive windows that count towards the next state: drifted ones while pending, clear ones while firing.
+    streak: Mapped[int] = mapped_column(default=0)
+    # The window that last moved the alert, and how it stood before, so that late rows can redo that step.
+    last_window: Mapped[datetime | None]
+    before_last_window: Mapped[dict[str, Any] | None]
+
+    monitor: Mapped[Monitor] = relationship()
+    events: Mapped[list["AlertEvent"]] = relationship(order_by="AlertEvent.id", passive_deletes="all")
+
+
+class AlertEvent(Base):
+    """One transition of an alert."""
+
+    __tablename__ = "alert_events"
+    __table_args__ = NEW_IDS
+
+    id: Mapped[Id]
+    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id", ondelete="CASCADE"), index=True)
+    check_id: Mapped[int | None] = mapped_column(ForeignKey("checks.id", ondelete="SET NULL"), index=True)
+    at: Mapped[datetime]
+    window_start: Mapped[datetime | None]
+    state: Mapped[str]
+    severity: Mapped[str]
+    reason: Mapped[str]
+    message: Mapped[str]

@@ -1,0 +1,27 @@
+"""Runs migrations on the connection that the server gives or, for the `alembic` command, on the configured database."""
+
+from alembic import context
+from sqlalchemy import Connection
+
+from driftgauge.settings import read_settings
+from driftgauge.store import Database
+from driftgauge.store.migrating import migration_connection
+from driftgauge.store.schema import Base, UtcTime
+
+
+def render_item(kind: str, item: object, _context: object) -> str | bool:
+    """A migration must not import the schema, which goes on changing."""
+    return "sa.DateTime(timezone=True)" if kind == "type" and isinstance(item, UtcTime) else False
+
+
+def run(connection: Connection) -> None:
+    context.configure(connection, target_metadata=Base.metadata, render_as_batch=True, render_item=render_item)
+    with context.begin_transaction():
+        context.run_migrations()
+
+
+if "connection" in context.config.attributes:
+    run(context.config.attributes["connection"])
+else:
+    with migration_connection(Database.from_settings(read_settings())) as opened:
+        run(opened)

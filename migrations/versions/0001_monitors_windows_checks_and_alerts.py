@@ -1,0 +1,219 @@
+"""Monitors, windows, checks and alerts"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+LONG = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "monitors",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("types", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("file_habits", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("reference_version", LONG, nullable=True),
+        sa.Column("revision", LONG, nullable=False),
+        sa.Column("rows_received", LONG, nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("last_received_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("retry_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_monitors")),
+        sa.UniqueConstraint("name", name=op.f("uq_monitors_name")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("monitors", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_monitors_due_at"), ["due_at"], unique=False)
+
+    op.create_table(
+        "receipts",
+        sa.Column("monitor_id", LONG, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("answer", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["monitor_id"], ["monitors.id"], name=op.f("fk_receipts_monitor_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("monitor_id", "key", name=op.f("pk_receipts")),
+    )
+    with op.batch_alter_table("receipts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_receipts_created_at"), ["created_at"], unique=False)
+
+    op.create_table(
+        "reference_versions",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("monitor_id", LONG, nullable=False),
+        sa.Column("version", LONG, nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("rows", LONG, nullable=False),
+        sa.Column("types", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("window_rows", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("profile", sa.LargeBinary(), nullable=False),
+        sa.Column("windowed_profile", sa.LargeBinary(), nullable=True),
+        sa.Column("history", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("history_key", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["monitor_id"], ["monitors.id"], name=op.f("fk_reference_versions_monitor_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reference_versions")),
+        sa.UniqueConstraint("monitor_id", "version", name=op.f("uq_reference_versions_monitor_id_version")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "windows",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("monitor_id", LONG, nullable=False),
+        sa.Column("start", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("end", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("rows", LONG, nullable=False),
+        sa.Column("unfolded_batches", LONG, nullable=False),
+        sa.Column("revision", LONG, nullable=False),
+        sa.Column("unscored", sa.Boolean(), nullable=False),
+        sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("waiting_since", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_arrival_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("reference_version", LONG, nullable=True),
+        sa.Column("profile", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["monitor_id"], ["monitors.id"], name=op.f("fk_windows_monitor_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_windows")),
+        sa.UniqueConstraint("monitor_id", "start", name=op.f("uq_windows_monitor_id_start")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("windows", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_windows_monitor_id_waiting_since"), ["monitor_id", "waiting_since"], unique=False
+        )
+
+    op.create_table(
+        "batches",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("window_id", LONG, nullable=False),
+        sa.Column("profile", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["window_id"], ["windows.id"], name=op.f("fk_batches_window_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_batches")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("batches", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_batches_window_id"), ["window_id"], unique=False)
+
+    op.create_table(
+        "checks",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("monitor_id", LONG, nullable=True),
+        sa.Column("window_id", LONG, nullable=True),
+        sa.Column("window_start", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("window_end", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("reference_version", LONG, nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("report", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("readings", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["monitor_id"], ["monitors.id"], name=op.f("fk_checks_monitor_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["window_id"], ["windows.id"], name=op.f("fk_checks_window_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_checks")),
+        sa.UniqueConstraint("window_id", name=op.f("uq_checks_window_id")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("checks", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_checks_monitor_id_created_at"), ["monitor_id", "created_at"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_checks_monitor_id_window_start"), ["monitor_id", "window_start"], unique=False
+        )
+
+    op.create_table(
+        "alerts",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("monitor_id", LONG, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("column", sa.Text(), nullable=True),
+        sa.Column("segment", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("severity", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("check_id", LONG, nullable=True),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("fired_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("resolved_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("resolution", sa.Text(), nullable=True),
+        sa.Column("streak", LONG, nullable=False),
+        sa.Column("last_window", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("before_last_window", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["check_id"], ["checks.id"], name=op.f("fk_alerts_check_id"), ondelete="SET NULL"),
+        sa.ForeignKeyConstraint(["monitor_id"], ["monitors.id"], name=op.f("fk_alerts_monitor_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_alerts")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("alerts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_alerts_check_id"), ["check_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_alerts_monitor_id_last_window"), ["monitor_id", "last_window"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_alerts_monitor_id_started_at_id"), ["monitor_id", "started_at", "id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_alerts_started_at_id"), ["started_at", "id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_alerts_state_monitor_id"), ["state", "monitor_id"], unique=False)
+
+    op.create_table(
+        "scores",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("monitor_id", LONG, nullable=False),
+        sa.Column("check_id", LONG, nullable=False),
+        sa.Column("window_start", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("column", sa.Text(), nullable=False),
+        sa.Column("segment_key", sa.Text(), nullable=False),
+        sa.Column("segment", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("method", sa.Text(), nullable=True),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("threshold", sa.Double(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["check_id"], ["checks.id"], name=op.f("fk_scores_check_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["monitor_id"], ["monitors.id"], name=op.f("fk_scores_monitor_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_scores")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("scores", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_scores_check_id"), ["check_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_scores_monitor_id_segment_key_column_window_start_id"),
+            ["monitor_id", "segment_key", "column", "window_start", "id"],
+            unique=False,
+        )
+        batch_op.create_index(
+            batch_op.f("ix_scores_monitor_id_segment_key_window_start_id"),
+            ["monitor_id", "segment_key", "window_start", "id"],
+            unique=False,
+        )
+
+    op.create_table(
+        "alert_events",
+        sa.Column("id", LONG, nullable=False),
+        sa.Column("alert_id", LONG, nullable=False),
+        sa.Column("check_id", LONG, nullable=True),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("window_start", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("severity", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["alert_id"], ["alerts.id"], name=op.f("fk_alert_events_alert_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["check_id"], ["checks.id"], name=op.f("fk_alert_events_check_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_alert_events")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("alert_events", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_alert_events_alert_id"), ["alert_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_alert_events_check_id"), ["check_id"], unique=False)

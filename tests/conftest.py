@@ -1,0 +1,90 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from driftgauge.commands.demo import read_flights
+from driftgauge.store import Database, migrate
+from support.postgres import Postgres, programs_folder
+from support.service import Api
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Under CI a skip is a failure. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if programs_folder() is None:
+        pytest.skip("PostgreSQL is not installed (on Debian: apt-get install postgresql)")
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def backend(request):
+    return request.param
+
+
+@pytest.fixture
+def empty_url(backend, request, tmp_path):
+    """A database that has never been migrated."""
+    return (
+        f"sqlite:///{tmp_path}/test.db" if backend == "sqlite" else request.getfixturevalue("postgres").new_database()
+    )
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "template.db"
+    _migrated(f"sqlite:///{path}")
+    return path
+
+
+@pytest.fixture(scope="session")
+def postgres_template(postgres):
+    return _migrated(postgres.new_database()).rpartition("/")[2]
+
+
+@pytest.fixture
+def database_url(backend, request, tmp_path):
+    """A copy of a database that the real migrations built."""
+    if backend == "sqlite":
+        return f"sqlite:///{shutil.copy(request.getfixturevalue('sqlite_template'), tmp_path / 'test.db')}"
+    return request.getfixturevalue("postgres").new_database(request.getfixturevalue("postgres_template"))
+
+
+@pytest.fixture
+def api(database_url, tmp_path):
+    client = Api(database_url, tmp_path)
+    yield client
+    client.database.close()
+
+
+@pytest.fixture
+def sqlite_api(sqlite_template, tmp_path):
+    """For what never reaches the database."""
+    client = Api(f"sqlite:///{shutil.copy(sqlite_template, tmp_path / 'test.db')}", tmp_path)
+    yield client
+    client.database.close()
+
+
+@pytest.fixture(scope="session")
+def flights():
+    return read_flights()
+
+
+def _migrated(url):
+    database = Database(url)
+    migrate(database)
+    database.close()
+    return url

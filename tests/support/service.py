@@ -1,0 +1,79 @@
+"""The service in this process, with a clock that the test moves and a scheduler that the test ticks."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+from fastapi.testclient import TestClient
+
+from driftgauge.monitoring import due_work
+from driftgauge.server import create_app
+from driftgauge.settings import Settings
+from driftgauge.timing import rfc3339
+
+KEY = "test-key"
+START = datetime(2024, 3, 1, tzinfo=UTC)
+HOURLY = {"timestamp": "at", "window": "1h"}
+
+
+def hour(index):
+    """The start of an hour, counted from two days before the clock starts, as the API writes it."""
+    return rfc3339(START + timedelta(hours=index - 48))
+
+
+def rows(at=None, *, count=200, shift=0.0, seed=0):
+    """Columns of ordinary rows, or with `x` moved by `shift` standard deviations."""
+    generator = np.random.default_rng(seed)
+    table = {
+        "x": generator.normal(shift, 1, count).tolist(),
+        "paid_by": generator.choice(["card", "cash", "app"], count).tolist(),
+    }
+    return table if at is None else {**table, "at": [at] * count}
+
+
+class Api(TestClient):
+    def __init__(self, url, data_dir, **settings):
+        self.now = START
+        app = create_app(Settings(database_url=url, data_dir=data_dir, api_key=KEY, **settings), lambda: self.now)
+        self.database = app.state.service.database
+        super().__init__(app, headers={"Authorization": f"Bearer {KEY}"})
+
+    def tick(self, **later):
+        """Move the clock on, and do what the scheduler would."""
+        self.now += timedelta(**later)
+        due_work.run_due(self.database, self.now)
+
+    def ok(self, method, path, **request):
+        response = self.request(method, path, **request)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def watch(self, name="m", *, reference=True, **options):
+        """Make a monitor, with a reference of ordinary rows."""
+        self.ok("PUT", f"/v1/monitors/{name}", json=options)
+        if reference:
+            table = rows(hour(-100) if options.get("timestamp") else None, count=2000, seed=99)
+            self.ok("PUT", f"/v1/monitors/{name}/reference", json=table if reference is True else reference)
+
+    def post_rows(self, table, name="m", **params):
+        return self.ok("POST", f"/v1/monitors/{name}/samples", json=table, params=params)
+
+    def items(self, path, **params):
+        """A whole list, oldest first."""
+        return self.ok("GET", path, params={"limit": 1000, **params})["items"][::-1]
+
+    def checks(self, name="m", **params):
+        return self.items(f"/v1/monitors/{name}/checks", **params)
+
+    def alerts(self, **params):
+        return self.items("/v1/alerts", **params)
+
+    def events(self, alert):
+        return [(event["state"], event["reason"]) for event in self.ok("GET", f"/v1/alerts/{alert['id']}")["events"]]
+
+
+def refusal(response, status=422):
+    """The problem document of a refused request."""
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    assert response.json()["status"] == status
+    return response.json()
