@@ -1,0 +1,28 @@
+# Needs only Python 3.11+ and make. uv is installed into .tools if it is not on the PATH.
+PYTHON ?= python3
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+BIN := .venv/bin
+
+.PHONY: demo test lint install
+
+demo: $(UV)
+	$(UV) sync --locked --inexact --no-dev --extra demo --python $(PYTHON)
+	$(BIN)/driftgauge demo $(ARGS)
+
+test: install
+	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && export DRIFTGAUGE_DATABASE_URL="sqlite:///$$folder/lint.db" \
+		&& $(BIN)/alembic upgrade head && $(BIN)/alembic check
+
+install: $(UV)
+	$(UV) sync --locked --extra demo --python $(PYTHON)
+
+.tools/bin/uv:
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet --disable-pip-version-check "uv>=0.14,<0.15"

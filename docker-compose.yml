@@ -1,0 +1,39 @@
+# Set POSTGRES_PASSWORD and DRIFTGAUGE_API_KEY in the environment or in .env. Neither has a default.
+services:
+  driftgauge:
+    build: .
+    restart: unless-stopped
+    environment:
+      DRIFTGAUGE_DATABASE_URL: postgresql://driftgauge@database/driftgauge
+      # Kept out of the URL, so that it may hold any character.
+      PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
+      DRIFTGAUGE_API_KEY: ${DRIFTGAUGE_API_KEY:?Set DRIFTGAUGE_API_KEY}
+    ports:
+      # This machine only. To serve others, put a proxy with TLS in front.
+      - "127.0.0.1:8000:8000"
+    volumes:
+      - data:/data
+    stop_grace_period: 60s
+    depends_on:
+      database:
+        condition: service_healthy
+
+  database:
+    image: postgres:17-bookworm
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: driftgauge
+      POSTGRES_DB: driftgauge
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP, because the server that runs during first set-up listens only on its socket.
+      test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "driftgauge"]
+      interval: 5s
+      timeout: 5s
+      retries: 12
+
+volumes:
+  data:
+  database:
