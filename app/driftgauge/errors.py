@@ -29,6 +29,10 @@ class ConflictError(DriftgaugeError):
     """The request is sound, but what is stored does not allow it."""
 
 
+class BusyError(DriftgaugeError):
+    """The request is sound, but the server has too much in hand. It may be sent again shortly."""
+
+
 def quoted(text: str, longest: int = 60) -> str:
     """A user's text, safe inside a one-line message: short, in quotes, with control characters escaped."""
     return repr(text if len(text) <= longest else text[: longest - 1] + "…")
