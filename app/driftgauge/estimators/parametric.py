@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import digamma, gammainc, gammaln, ndtr, zeta
+from scipy.special import digamma, gammainc, gammaln, ndtr, poch, zeta
 
 from driftgauge.estimators import vectors
 from driftgauge.estimators.pair import CannotServe, Estimate, Pair
@@ -28,9 +28,9 @@ class GeneralisedGamma(NamedTuple):
     def kl(self, other: "GeneralisedGamma") -> float:
         """KL(self‖other) in nats (Bauckhage, 2014)."""
         (log_a1, d1, p1), (log_a2, d2, p2) = self, other
-        moment = np.exp(p2 * (log_a1 - log_a2) + gammaln((d1 + p2) / p1) - gammaln(d1 / p1))
+        moment = np.exp(p2 * (log_a1 - log_a2)) * poch(d1 / p1, p2 / p1)
         constants = math.log(p1 / p2) + d2 * (log_a2 - log_a1) + gammaln(d2 / p2) - gammaln(d1 / p1)
-        return max(0.0, float(constants + (d1 - d2) * digamma(d1 / p1) / p1 + moment - d1 / p1))
+        return float(constants + (d1 - d2) * digamma(d1 / p1) / p1 + (moment - d1 / p1))
 
     def cdf(self, x: Floats) -> Floats:
         return np.asarray(gammainc(self.d / self.p, np.exp(self.p * (np.log(x) - self.log_a))))

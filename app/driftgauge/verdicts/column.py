@@ -134,8 +134,9 @@ def _value_findings(scored: Scored, threshold: float, standards: Standards) -> l
 def _most_telling(findings: list[Finding]) -> list[Finding]:
     """A cause comes before, and in place of, the changes that it brings with it."""
     by_kind = {finding.kind: finding for finding in reversed(findings)}
-    if "unit" in by_kind:
-        return [by_kind["unit"]]
+    for whole_story in ("unit", "off_grid"):
+        if whole_story in by_kind:
+            return [by_kind[whole_story]]
     causes = [finding for finding in by_kind.values() if finding.kind not in ("shift", "spread", "label_share")]
     if causes and by_kind.keys() & {"label_share", "clipping", "stuck"}:
         return causes

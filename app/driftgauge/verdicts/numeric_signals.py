@@ -18,6 +18,7 @@ _SPREAD_FLOOR = math.log(1.25)
 _FAR_FLOOR = 0.01
 _STUCK_FLOOR = 0.05
 _STUCK_CANDIDATES = 30
+_OFF_GRID_FLOOR = 0.5
 _GRID = (np.arange(40) + 0.5) / 40
 _MIDDLE = len(_GRID) // 2
 _TAILS = np.array([0.005, 0.995])
@@ -76,6 +77,35 @@ def numeric_signals(reference: NumericSummary, current: NumericSummary) -> Itera
     )
     yield _stuck_value(reference, current, error)
 
+    off = _off_grid(reference, current) if abs(lift) > _SHIFT_FLOOR or abs(math.log(ratio)) > _SPREAD_FLOOR else None
+    if off:
+        moved = f"{percent(off.after)} of values lie between those that the column has always taken"
+        yield Signal(
+            "off_grid", off.gain, _OFF_GRID_FLOOR, off.test, lambda: or_unit("off_grid", f"{moved}: recalibrated?")
+        )
+
+
+def _off_grid(reference: NumericSummary, current: NumericSummary) -> Shares | None:
+    """For a column that takes few values, the share of new ones among them.
+
+    A season moves a sensor's readings along its grid of values, and a change of offset or scale moves them off it.
+    """
+    if not (reference.complete and current.complete and 4 * len(reference.values) < reference.count):
+        return None
+    inside = (current.values > reference.values[0]) & (current.values < reference.values[-1])
+    values, counts = current.values[inside], current.ties[inside]
+    # A finer grid is only more decimals.
+    if len(values) < 3 or _usual_step(current) < 0.6 * _usual_step(reference):
+        return None
+    above = reference.values.searchsorted(values)
+    distances = np.minimum(reference.values[above] - values, values - reference.values[above - 1])
+    new = counts[distances > 1e-6 * np.abs(values)].sum()
+    return Shares(int((reference.ties == 1).sum()), reference.count, int(new), int(counts.sum()))
+
+
+def _usual_step(column: NumericSummary) -> float:
+    return float(np.median(np.diff(column.values)))
+
 
 def _spread_ratio(before: Floats, after: Floats) -> float:
     """Of the mean distance between matching quantiles, leaving out the outer 2.5% at each end."""
@@ -105,7 +135,7 @@ def _stuck_value(reference: NumericSummary, current: NumericSummary, error: floa
     growth = np.maximum(1, (around[1] - after) / np.maximum(around[0] - before, 0.01))
     excess = after - before * growth
     # An already common value that gets commoner is a shift of shares, and not stuck.
-    excess = np.where((after >= 2 * before) | (after == 1), excess, 0)
+    excess = np.where(after >= 2 * before, excess, 0)
     best = int(excess.argmax())
     value = float(values[best])
     shares = Shares(before[best] * reference.count, reference.count, after[best] * current.count, current.count)
