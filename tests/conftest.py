@@ -7,6 +7,7 @@ from hypothesis import settings
 from driftgauge.commands.demo import read_flights
 from driftgauge.store import Database, migrate
 from support.postgres import Postgres, programs_folder
+from support.receivers import MailServer, Receiver
 from support.service import Api
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -76,6 +77,18 @@ def sqlite_api(sqlite_template, tmp_path):
     client = Api(f"sqlite:///{shutil.copy(sqlite_template, tmp_path / 'test.db')}", tmp_path)
     yield client
     client.database.close()
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as listening:
+        yield listening
+
+
+@pytest.fixture
+def mail_server():
+    with MailServer() as listening:
+        yield listening
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,11 @@
 
 import logging
 import os
-import secrets
+import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from datetime import UTC, datetime
+from typing import Any
 
 import anyio.to_thread
 import uvicorn
@@ -14,12 +15,16 @@ from filelock import FileLock
 
 from driftgauge.api import Service, create_api
 from driftgauge.errors import InputError
+from driftgauge.logs import configure_logging
+from driftgauge.monitoring.keys import new_token
 from driftgauge.scheduler import Scheduler
-from driftgauge.settings import Settings
+from driftgauge.settings import PREFIX, Settings, read_settings
 from driftgauge.store import Database, migrate
 from driftgauge.store.database import private_folder
 
 log = logging.getLogger("driftgauge")
+# On SIGTERM, requests in flight get this long. It is under the minute that docker-compose.yml allows.
+_UVICORN: dict[str, Any] = {"log_config": None, "timeout_graceful_shutdown": 45}
 
 
 def wall_clock() -> datetime:
@@ -30,10 +35,10 @@ def create_app(settings: Settings, clock: Callable[[], datetime] = wall_clock) -
     """Migrate the database, and build the application. Its scheduler runs for as long as it is served."""
     database = Database.from_settings(settings)
     migrate(database)
+    scheduler = Scheduler(database, settings, clock)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        scheduler = Scheduler(database, settings, clock)
         scheduler.start()
         try:
             yield
@@ -41,14 +46,45 @@ def create_app(settings: Settings, clock: Callable[[], datetime] = wall_clock) -
             await anyio.to_thread.run_sync(scheduler.stop)
             database.close()
 
-    return create_api(Service(database, settings, clock, admin_key(settings)), lifespan)
+    return create_api(Service(database, settings, clock, admin_key(settings), scheduler.is_stalled), lifespan)
 
 
 def create_server(settings: Settings, host: str, port: int) -> uvicorn.Server:
-    logging.basicConfig(level=settings.log_level.upper(), format="%(asctime)s %(levelname)s %(message)s")
-    for chatty in ("apscheduler", "alembic", "httpx2", "filelock"):
-        logging.getLogger(chatty).setLevel(logging.ERROR)
-    return uvicorn.Server(uvicorn.Config(create_app(settings), host=host, port=port, log_config=None))
+    configure_logging(settings)
+    app = create_app(settings.model_copy(update={"public_url": _public_url(settings, host, port)}))
+    return uvicorn.Server(uvicorn.Config(app, host=host, port=port, **_UVICORN))
+
+
+def run_workers(settings: Settings, host: str, port: int) -> None:
+    """Serve from several processes, each with its own scheduler. One that dies is replaced."""
+    configure_logging(settings)
+    # Once here first, so that a wrong setting is one clear error and not one from each worker, for ever.
+    with closing(Database.from_settings(settings)) as database:
+        migrate(database)
+    admin_key(settings)
+    os.environ[f"{PREFIX}PUBLIC_URL"] = _public_url(settings, host, port)
+    uvicorn.run(
+        f"{__name__}:{create_worker_app.__name__}",
+        factory=True,
+        host=host,
+        port=port,
+        workers=settings.workers,
+        timeout_worker_healthcheck=60,  # On a busy machine, starting up takes longer than the default allows.
+        **_UVICORN,
+    )
+
+
+def create_worker_app() -> FastAPI:
+    settings = read_settings()
+    configure_logging(settings)
+    return create_app(settings)
+
+
+def _public_url(settings: Settings, host: str, port: int) -> str:
+    if "public_url" in settings.model_fields_set:
+        return settings.public_url
+    host = socket.gethostname() if host in ("", "0.0.0.0", "::") else host
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def admin_key(settings: Settings) -> str:
@@ -60,7 +96,7 @@ def admin_key(settings: Settings) -> str:
         if not path.exists():
             draft = path.with_suffix(".new")
             with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-                file.write(f"dg_{secrets.token_urlsafe(32)}\n")
+                file.write(f"{new_token()}\n")
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)

@@ -266,6 +266,9 @@ def test_the_openapi_document_is_complete_and_its_examples_work(sqlite_api):
         set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document)))
         <= document["components"]["schemas"].keys()
     )
+    sqlite_api.watch("flights")
+    sqlite_api.tick(days=2)
+    (alert,) = sqlite_api.alerts()
     tried = 0
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
@@ -277,7 +280,7 @@ def test_the_openapi_document_is_complete_and_its_examples_work(sqlite_api):
                 if "{name}/" in path:
                     sqlite_api.watch(name, timestamp="time_hour", window="1d", reference=False)
                     sqlite_api.post_rows({"time_hour": "2013-03-02", "x": 1}, name)
-                sqlite_api.ok(method, path.replace("{name}", name), json=example["value"])
+                sqlite_api.ok(method, path.format(name=name, id=alert["id"]), json=example["value"])
     assert tried >= 12
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from fastapi.testclient import TestClient
 
-from driftgauge.monitoring import due_work
+from driftgauge.monitoring import deliveries, due_work
 from driftgauge.server import create_app
 from driftgauge.settings import Settings
 from driftgauge.timing import rfc3339
@@ -34,13 +34,14 @@ class Api(TestClient):
     def __init__(self, url, data_dir, **settings):
         self.now = START
         app = create_app(Settings(database_url=url, data_dir=data_dir, api_key=KEY, **settings), lambda: self.now)
-        self.database = app.state.service.database
+        self.database, self.settings = app.state.service.database, app.state.service.settings
         super().__init__(app, headers={"Authorization": f"Bearer {KEY}"})
 
     def tick(self, **later):
         """Move the clock on, and do what the scheduler would."""
         self.now += timedelta(**later)
         due_work.run_due(self.database, self.now)
+        deliveries.deliver_due(self.database, self.settings, self.now)
 
     def ok(self, method, path, **request):
         response = self.request(method, path, **request)
@@ -56,6 +57,19 @@ class Api(TestClient):
 
     def post_rows(self, table, name="m", **params):
         return self.ok("POST", f"/v1/monitors/{name}/samples", json=table, params=params)
+
+    def live(self, timeline, name="m", **columns):
+        """Let an hour pass for each character, and send its rows: D drifted, d less so, and . clear."""
+        for window in timeline:
+            table = rows(rfc3339(self.now), shift={"D": 3, "d": 1, ".": 0}[window], seed=self.now.hour)
+            self.post_rows(table | columns, name)
+            self.now = self.now.replace(minute=0, second=0)
+            self.tick(hours=1, seconds=5)
+
+    def key(self, scope, monitors=None):
+        """The header for a new key."""
+        made = self.ok("POST", "/v1/keys", json={"name": f"{scope}-key", "scope": scope, "monitors": monitors})
+        return {"Authorization": f"Bearer {made['key']}"}
 
     def items(self, path, **params):
         """A whole list, oldest first."""

@@ -1,4 +1,4 @@
-"""Alert history."""
+"""Alerts, what mutes them, and the messages sent about them."""
 
 from typing import Annotated
 
@@ -6,33 +6,112 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from driftgauge.api import replies
+from driftgauge.api.bodies import Body, json_body, parsed
+from driftgauge.api.guard import Caller
 from driftgauge.api.problems import described
 from driftgauge.api.service import RowId, Served
-from driftgauge.monitoring import history
+from driftgauge.monitoring import history, muting
 from driftgauge.monitoring.alert_rules import State
 from driftgauge.monitoring.alerts import Kind
-from driftgauge.monitoring.monitors import NAME_PATTERN
+from driftgauge.monitoring.deliveries import DeliveryState
+from driftgauge.monitoring.muting import Acknowledgement, NewSilence
+from driftgauge.monitoring.options import Name
 from driftgauge.monitoring.paging import Paging
 from driftgauge.options import ColumnName
 
-router = APIRouter(prefix="/alerts", tags=["Alerts"])
+router = APIRouter(tags=["Alerts"])
+
+_ACK_BODY = json_body(Acknowledgement, comment={"comment": "The upstream job is being fixed."})
+_ACK_BODY["requestBody"]["required"] = False
 
 
 class AlertFilters(Paging):
-    monitor: str | None = Field(None, pattern=NAME_PATTERN)
+    monitor: Name | None = None
     column: ColumnName | None = None
     state: State | None = None
     kind: Kind | None = None
 
 
-@router.get("")
-def list_alerts(service: Served, filters: Annotated[AlertFilters, Query()]) -> replies.Items[replies.Alert]:
+class SilenceFilters(Paging):
+    monitor: Name | None = None
+    active: bool | None = Field(None, description="Whether it is in force now.")
+
+
+class DeliveryFilters(Paging):
+    monitor: Name | None = None
+    channel: Name | None = None
+    state: DeliveryState | None = None
+
+
+@router.get("/alerts")
+def list_alerts(
+    service: Served, caller: Caller, filters: Annotated[AlertFilters, Query()]
+) -> replies.Items[replies.Alert]:
     """Alerts, by when they started."""
-    page = history.list_alerts(service.database, filters, filters.monitor, filters.column, filters.state, filters.kind)
+    page = history.list_alerts(
+        service.database, filters, filters.monitor, filters.column, filters.state, filters.kind, caller
+    )
     return replies.listed(page, replies.Alert.of)
 
 
-@router.get("/{id}", responses=described(404))
-def get_alert(service: Served, id: RowId) -> replies.AlertWithEvents:
+@router.get("/alerts/{id}", responses=described(404))
+def get_alert(service: Served, caller: Caller, id: RowId) -> replies.AlertWithEvents:
     """One alert, with every transition that it has made."""
-    return replies.AlertWithEvents.of(history.get_alert(service.database, id))
+    return replies.AlertWithEvents.of(history.get_alert(service.database, id, caller))
+
+
+@router.post("/alerts/{id}/ack", responses=described(404, 409), openapi_extra=_ACK_BODY)
+def acknowledge_alert(service: Served, caller: Caller, id: RowId, body: Body) -> replies.AlertWithEvents:
+    """Send no more messages about this alert. It goes on firing until it resolves."""
+    comment = parsed(Acknowledgement, body, service.settings).comment
+    return replies.AlertWithEvents.of(muting.acknowledge(service.database, id, comment, caller, service.clock()))
+
+
+@router.delete("/alerts/{id}/ack", status_code=204, responses=described(404))
+def unacknowledge_alert(service: Served, caller: Caller, id: RowId) -> None:
+    """Take an acknowledgement back, so that messages about the alert are sent again."""
+    muting.unacknowledge(service.database, id, caller, service.clock())
+
+
+@router.post(
+    "/silences",
+    status_code=201,
+    responses=described(404),
+    openapi_extra=json_body(
+        NewSilence, column={"monitor": "flights", "column": "dep_time", "duration": "2d", "comment": "A blizzard."}
+    ),
+)
+def create_silence(service: Served, caller: Caller, body: Body) -> replies.Silence:
+    """Send no messages about a monitor, or one of its columns, for a time. What then still fires is announced."""
+    wanted = parsed(NewSilence, body, service.settings)
+    return replies.Silence.of(muting.create_silence(service.database, wanted, caller, service.clock()))
+
+
+@router.get("/silences")
+def list_silences(
+    service: Served, caller: Caller, filters: Annotated[SilenceFilters, Query()]
+) -> replies.Items[replies.Silence]:
+    """Silences, with those that have ended, by when they were made."""
+    page = muting.list_silences(service.database, filters, caller, service.clock(), filters.monitor, filters.active)
+    return replies.listed(page, replies.Silence.of)
+
+
+@router.get("/silences/{id}", responses=described(404))
+def get_silence(service: Served, caller: Caller, id: RowId) -> replies.Silence:
+    """One silence."""
+    return replies.Silence.of(muting.get_silence(service.database, id, caller))
+
+
+@router.delete("/silences/{id}", status_code=204, responses=described(404))
+def end_silence(service: Served, caller: Caller, id: RowId) -> None:
+    """End a silence now. It stays in the list."""
+    muting.end_silence(service.database, id, caller, service.clock())
+
+
+@router.get("/deliveries")
+def list_deliveries(
+    service: Served, caller: Caller, filters: Annotated[DeliveryFilters, Query()]
+) -> replies.Items[replies.Delivery]:
+    """The messages that are pending, and those that were delivered or failed in the last 30 days."""
+    page = history.list_deliveries(service.database, filters, filters.monitor, filters.channel, filters.state, caller)
+    return replies.listed(page, replies.Delivery.of)

@@ -8,10 +8,21 @@ from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from driftgauge.api import alert_routes, check_routes, health_routes, measure_routes, monitor_routes, sample_routes
+from driftgauge.api import (
+    alert_routes,
+    channel_routes,
+    check_routes,
+    health_routes,
+    key_routes,
+    measure_routes,
+    metrics_routes,
+    monitor_routes,
+    sample_routes,
+)
 from driftgauge.api.bodies import BODY_MODELS
-from driftgauge.api.problems import Problem, answer_errors_as_problems, described
-from driftgauge.api.service import Service, require_key
+from driftgauge.api.guard import authorize, scope_for
+from driftgauge.api.problems import BODY_PROBLEMS, Problem, answer_errors_as_problems, described
+from driftgauge.api.service import Service
 
 _DESCRIPTION = """Send reference and current samples of your columns. driftgauge measures how far they diverge,
 checks on a schedule, and raises alerts that say in words what changed.
@@ -31,18 +42,27 @@ def create_api(service: Service, lifespan: Any) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    guarded = APIRouter(prefix="/v1", dependencies=[Depends(require_key)], responses=described(401, 422, 503))
-    for routes in (measure_routes, monitor_routes, sample_routes, check_routes, alert_routes):
-        guarded.include_router(routes.router)
+    guarded = APIRouter(dependencies=[Depends(authorize)], responses=described(401, 403, 422, 503))
+    for routes in (
+        measure_routes,
+        monitor_routes,
+        sample_routes,
+        check_routes,
+        alert_routes,
+        channel_routes,
+        key_routes,
+    ):
+        guarded.include_router(routes.router, prefix="/v1")
+    guarded.include_router(metrics_routes.router)
     app.include_router(guarded)
     app.include_router(health_routes.router)
     answer_errors_as_problems(app)
-    _describe_bodies(app)
+    _complete_document(app)
     return app
 
 
-def _describe_bodies(app: FastAPI) -> None:
-    """Add the schemas that FastAPI does not see, because routes read their own bodies."""
+def _complete_document(app: FastAPI) -> None:
+    """Add what FastAPI does not see: the bodies that routes read for themselves, and the scope that each needs."""
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:
@@ -52,6 +72,12 @@ def _describe_bodies(app: FastAPI) -> None:
         models: list[type[BaseModel]] = [Problem, *dict.fromkeys(BODY_MODELS)]
         _, found = models_json_schema([(m, "validation") for m in models], ref_template="#/components/schemas/{model}")
         document["components"]["schemas"] = dict(sorted((found["$defs"] | document["components"]["schemas"]).items()))
+        for operations in document["paths"].values():
+            for method, operation in operations.items():
+                if "requestBody" in operation:
+                    operation["responses"] |= {str(status): reply for status, reply in BODY_PROBLEMS.items()}
+                if "security" in operation:
+                    operation["description"] += f"\n\nScope: `{scope_for(method.upper(), operation['operationId'])}`."
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from driftgauge.api import replies
+from driftgauge.api.guard import Caller
 from driftgauge.api.problems import described
 from driftgauge.api.service import MonitorName, RowId, Served
 from driftgauge.errors import InputError
@@ -67,12 +68,12 @@ def list_comparisons(service: Served, filters: Annotated[CheckFilters, Query()])
 
 
 @router.get("/checks/{id}")
-def get_check(service: Served, id: RowId) -> replies.Check:
+def get_check(service: Served, caller: Caller, id: RowId) -> replies.Check:
     """One stored report."""
-    return replies.Check.of(history.get_check(service.database, id))
+    return replies.Check.of(history.get_check(service.database, id, caller))
 
 
 @router.delete("/checks/{id}", status_code=204)
-def delete_check(service: Served, id: RowId) -> None:
-    """Erase one check, with its scores and the values that alerts quote from it."""
-    erasing.erase_check(service.database, id)
+def delete_check(service: Served, caller: Caller, id: RowId) -> None:
+    """Erase one check, with its scores, the profile that it scored, and any values quoted from it."""
+    erasing.erase_check(service.database, id, service.clock(), caller)

@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel
-from sqlalchemy import select
 
 from driftgauge.api.problems import described
 from driftgauge.api.service import Served
-from driftgauge.store.schema import Monitor
+from driftgauge.monitoring import history
+from driftgauge.monitoring.paging import Paging
 
 router = APIRouter(tags=["Health"])
 
@@ -25,7 +25,8 @@ async def health() -> Health:
 
 @router.get("/readyz", responses=described(503))
 def readiness(service: Served) -> Health:
-    """The database answers."""
-    with service.database.read() as session:
-        session.execute(select(Monitor.id).limit(1))
+    """The database answers, and this process's scheduler is running."""
+    if service.scheduler_is_stalled():
+        raise HTTPException(503, "The scheduler has stalled. See the log, and restart the server if it lasts.")
+    history.list_monitors(service.database, Paging(limit=1))
     return Health(status="ok")

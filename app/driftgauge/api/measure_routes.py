@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validat
 
 from driftgauge.api import replies
 from driftgauge.api.bodies import FILE_SCHEMA, TABLE_SCHEMA, Body, Form, json_body, json_of, parsed
-from driftgauge.api.problems import described
 from driftgauge.api.service import Served
 from driftgauge.errors import InputError
 from driftgauge.estimators import ESTIMATORS, divergence, joint
@@ -75,7 +74,7 @@ _COMPARE_BODY["requestBody"]["content"]["multipart/form-data"] = {
 }
 
 
-@router.post("/compare", responses=described(413), openapi_extra=_COMPARE_BODY)
+@router.post("/compare", openapi_extra=_COMPARE_BODY)
 def compare(service: Served, body: Body, form: Form) -> replies.Check:
     """Compare two tables, store the check, and return its report."""
     fields = json_of(body, service.settings) if form is None else _with_options_spread(form, service)
@@ -95,7 +94,6 @@ def compare(service: Served, body: Body, form: Form) -> replies.Check:
 
 @router.post(
     "/divergence",
-    responses=described(413),
     openapi_extra=json_body(
         DivergenceQuestion,
         vectors={"p": [0.1, 0.4, 0.5], "q": [0.8, 0.15, 0.05], "base": 2},

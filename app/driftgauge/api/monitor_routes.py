@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from driftgauge.api import replies
 from driftgauge.api.bodies import Body, json_body, parsed
+from driftgauge.api.guard import Caller
 from driftgauge.api.problems import described
 from driftgauge.api.service import MonitorName, RowId, Served
 from driftgauge.monitoring import history, monitors, references
@@ -16,14 +17,16 @@ router = APIRouter(prefix="/monitors", tags=["Monitors"], responses=described(40
 
 
 @router.get("")
-def list_monitors(service: Served, paging: Annotated[Paging, Query()]) -> replies.Items[replies.Monitor]:
-    """All monitors, by when they were made."""
-    return replies.listed(history.list_monitors(service.database, paging), replies.Monitor.of)
+def list_monitors(
+    service: Served, caller: Caller, paging: Annotated[Paging, Query()]
+) -> replies.Items[replies.Monitor]:
+    """The monitors that the key covers, by when they were made."""
+    return replies.listed(history.list_monitors(service.database, paging, caller), replies.Monitor.of)
 
 
 @router.put(
     "/{name}",
-    responses={201: {"model": replies.Monitor, "description": "The monitor is new."}, **described(409, 413)},
+    responses={201: {"model": replies.Monitor, "description": "The monitor is new."}, **described(409)},
     openapi_extra=json_body(
         MonitorOptions,
         daily={"timestamp": "time_hour", "window": "1d", "timezone": "America/New_York"},
@@ -46,8 +49,8 @@ def get_monitor(service: Served, name: MonitorName) -> replies.Monitor:
 
 @router.delete("/{name}", status_code=204)
 def delete_monitor(service: Served, name: MonitorName) -> None:
-    """Erase a monitor with its references, samples, checks and alerts."""
-    monitors.delete_monitor(service.database, name)
+    """Erase a monitor with its references, samples, checks, alerts and unsent messages."""
+    monitors.delete_monitor(service.database, name, service.clock())
 
 
 @router.get("/{name}/reference")
@@ -67,7 +70,7 @@ def list_references(
 @router.post(
     "/{name}/references",
     status_code=201,
-    responses=described(409, 413),
+    responses=described(409),
     openapi_extra=json_body(Span, fortnight={"since": "2013-03-01", "until": "2013-03-15"}),
 )
 def accept_windows_as_reference(service: Served, name: MonitorName, body: Body) -> replies.Reference:

@@ -11,21 +11,24 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from driftgauge.errors import ConflictError, DriftgaugeError, NotFoundError, TooLargeError, quoted
+from driftgauge.errors import BusyError, ConflictError, DriftgaugeError, NotFoundError, TooLargeError, quoted
+from driftgauge.monitoring.access import ForbiddenError
 from driftgauge.store.database import OUTAGES
 
 log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
-_STATUSES = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413}
+_STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, TooLargeError: 413, BusyError: 429}
 _MEANINGS = {
     400: "The request is malformed.",
     401: "The key is missing or wrong.",
+    403: "The key's scope or monitors do not allow this.",
     404: "The thing named does not exist.",
     409: "What is stored does not allow this.",
     413: "The body is past a stated limit.",
     422: "The input is wrong. Nothing was stored.",
-    503: "The database cannot be used. Try again.",
+    429: "The server has too much in hand. Nothing was stored. Send it again after `Retry-After` seconds.",
+    503: "The database cannot be used. Try again after `Retry-After` seconds.",
 }
 _ROUTING = {404: "There is no such path. The API is described at /docs.", 405: "This path does not take that method."}
 
@@ -50,6 +53,10 @@ def described(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
+# What can go wrong on any route that reads a body.
+BODY_PROBLEMS = described(413, 429)
+
+
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **where: Any) -> Response:
     # A message may quote half of a surrogate pair, which UTF-8 cannot carry.
     where = {
@@ -66,7 +73,8 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(DriftgaugeError)
     async def refused(_request: Request, error: DriftgaugeError) -> Response:
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
-        return problem(status, str(error), field=error.field, column=error.column, row=error.row)
+        headers = {"Retry-After": "1"} if status == 429 else None
+        return problem(status, str(error), headers, field=error.field, column=error.column, row=error.row)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_request: Request, error: RequestValidationError) -> Response:

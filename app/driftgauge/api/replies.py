@@ -6,8 +6,11 @@ from typing import Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from driftgauge.channels import ChannelType
+from driftgauge.monitoring.access import Scope
 from driftgauge.monitoring.alert_rules import Severity, State
 from driftgauge.monitoring.alerts import Kind, Reason
+from driftgauge.monitoring.deliveries import DeliveryState
 from driftgauge.monitoring.options import MonitorOptions
 from driftgauge.monitoring.paging import Page
 from driftgauge.store import schema
@@ -24,6 +27,10 @@ class Reply(BaseModel):
     @classmethod
     def of(cls, row: Any) -> Self:
         return cls.model_validate(row)
+
+    @classmethod
+    def _with(cls, row: Any, **given: Any) -> Self:
+        return cls.model_validate({name: getattr(row, name) for name in cls.model_fields.keys() - given.keys()} | given)
 
 
 class Items(Reply, Generic[T]):
@@ -111,12 +118,13 @@ class Alert(Reply):
     )
     resolution: Reason | None
     check_id: int | None = Field(description="The check that the message comes from.")
+    acknowledged_at: datetime | None
+    acknowledged_by: str | None = Field(description="The name of the key.")
+    comment: str | None = Field(description="The acknowledgement's.")
 
     @classmethod
     def of(cls, row: schema.Alert) -> Self:
-        return cls.model_validate(
-            {name: getattr(row, name) for name in cls.model_fields} | {"monitor": row.monitor.name}
-        )
+        return cls._with(row, monitor=row.monitor.name)
 
 
 class AlertEvent(Reply):
@@ -131,3 +139,81 @@ class AlertEvent(Reply):
 
 class AlertWithEvents(Alert):
     events: list[AlertEvent] = Field(description="Every transition, oldest first.")
+
+
+class Silence(Reply):
+    id: int
+    monitor: str = Field(examples=["flights"])
+    column: str | None = Field(description="Null for every alert of the monitor.", examples=["dep_time"])
+    starts_at: datetime
+    ends_at: datetime
+    comment: str
+    created_by: str = Field(description="The name of the key.")
+    created_at: datetime
+
+    @classmethod
+    def of(cls, row: schema.Silence) -> Self:
+        return cls._with(row, monitor=row.monitor.name)
+
+
+class Attempt(Reply):
+    at: datetime
+    ok: bool
+    detail: str = Field(examples=["The receiver answered 200."])
+
+
+class Channel(Reply):
+    """A channel, without its URL or secret."""
+
+    name: str = Field(examples=["on-call"])
+    type: ChannelType
+    service: str = Field(examples=["Slack"])
+    min_severity: Severity
+    created_at: datetime
+    last_result: Attempt | None = Field(description="Of the latest attempt or test.")
+
+    @classmethod
+    def of(cls, row: schema.Channel, **more: Any) -> Self:
+        last = {"at": row.last_attempt_at, "ok": row.last_ok, "detail": row.last_detail}
+        return cls._with(row, last_result=last if row.last_attempt_at else None, **more)
+
+
+class SetChannel(Channel):
+    secret: str | None = Field(description="The signing secret, if this call made one. It is never shown again.")
+
+
+class Delivery(Reply):
+    id: str = Field(description="The same on every attempt. A webhook gets it as `webhook-id`.")
+    channel: str = Field(examples=["on-call"])
+    monitor: str = Field(examples=["flights"])
+    state: DeliveryState
+    created_at: datetime
+    attempts: int
+    detail: str | None = Field(description="How the latest attempt went.", examples=["The receiver answered 200."])
+    next_attempt_at: datetime | None = Field(description="At the earliest: it also waits for those before it.")
+    finished_at: datetime | None
+
+    @classmethod
+    def of(cls, row: schema.Delivery) -> Self:
+        due = row.due_at if row.state == "pending" else None
+        return cls._with(
+            row, id=row.message_id, channel=row.channel.name, monitor=row.monitor.name, next_attempt_at=due
+        )
+
+
+class Key(Reply):
+    id: int
+    name: str = Field(examples=["model-server"])
+    hint: str = Field(description="The key's first characters.", examples=["dg_k3Xq"])
+    scope: Scope
+    monitors: list[str] | None = Field(description="Null if it covers them all.")
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class IssuedKey(Key):
+    key: str = Field(description="The key itself. It is never shown again.")
+
+    @classmethod
+    def issued(cls, row: schema.Key, token: str) -> Self:
+        return cls._with(row, key=token)

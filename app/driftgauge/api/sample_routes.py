@@ -38,7 +38,7 @@ class Erased(BaseModel):
     windows: int = Field(description="How many windows were erased.")
 
 
-@router.put("/reference", status_code=201, responses=described(409, 413), openapi_extra=_TABLE_BODY)
+@router.put("/reference", status_code=201, responses=described(409), openapi_extra=_TABLE_BODY)
 def put_reference(service: Served, name: MonitorName, body: Body) -> replies.Reference:
     """Make a new reference version, and the monitor if it is missing. The reference fixes the column types."""
     return replies.Reference.of(
@@ -46,7 +46,7 @@ def put_reference(service: Served, name: MonitorName, body: Body) -> replies.Ref
     )
 
 
-@router.post("/samples", responses=described(409, 413), openapi_extra=_TABLE_BODY)
+@router.post("/samples", responses=described(409), openapi_extra=_TABLE_BODY)
 def send_samples(
     service: Served,
     name: MonitorName,

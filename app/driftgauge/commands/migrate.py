@@ -18,5 +18,5 @@ def run(arguments: Namespace) -> int:
     with explaining_outages():
         migrate(database)
     database.close()
-    print(f"{database.url.set(query={}).render_as_string()} is up to date.")
+    print(f"{database.location} is up to date.")
     return 0

@@ -1,11 +1,12 @@
 """examples:
 driftgauge serve
+DRIFTGAUGE_WORKERS=4 driftgauge serve
 DRIFTGAUGE_DATABASE_URL=postgresql://me@localhost/drift driftgauge serve --host 0.0.0.0
 """
 
 from argparse import ArgumentParser, Namespace
 
-from driftgauge.server import create_server
+from driftgauge.server import create_server, run_workers
 from driftgauge.settings import read_settings
 from driftgauge.store.database import explaining_outages
 
@@ -17,7 +18,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     with explaining_outages():
-        server = create_server(read_settings(), arguments.host, arguments.port)
+        settings = read_settings()
+        if settings.workers > 1:
+            run_workers(settings, arguments.host, arguments.port)
+            return 0
+        server = create_server(settings, arguments.host, arguments.port)
     server.run()
     return 0
 

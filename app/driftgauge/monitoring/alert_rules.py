@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from driftgauge.channels.message import Change
 from driftgauge.errors import quoted
 from driftgauge.monitoring.options import MonitorOptions
 from driftgauge.verdicts import ColumnReport, Finding, Report
@@ -43,6 +44,18 @@ def step(standing: Standing | None, drifted: bool, fire_after: int, resolve_afte
     if not drifted:
         return Standing("resolved")
     return Standing("firing") if streak + 1 >= fire_after else Standing("pending", streak + 1)
+
+
+def news(state: str, severity: str, told: str | None, least: str, *, again: bool = False) -> Change | None:
+    """What a channel has yet to hear of an alert.
+
+    `told` is the severity at which it last heard that the alert fires, and `least` is the least that it wants.
+    """
+    if state != "firing":
+        return "resolved" if told else None
+    if told is None or again:
+        return "fired" if told or least in ("warning", severity) else None
+    return "escalated" if (told, severity) == ("warning", "critical") else None
 
 
 def observations(report: Report, options: MonitorOptions) -> Iterator[Observation]:

@@ -9,13 +9,16 @@ from sqlalchemy.orm import Session
 
 from driftgauge.monitoring.alert_rules import Observation, Standing, State, observations, segment_key, step
 from driftgauge.monitoring.options import MonitorOptions
+from driftgauge.monitoring.outbox import Outbox
 from driftgauge.store.schema import Alert, AlertEvent, Check, Monitor
 from driftgauge.verdicts import Report
+from driftgauge.verdicts.report import worst_first
 
 Kind = Literal["drift", "no_data", "check_failed"]
 Reason = Literal[
     "drifted", "severity_changed", "no_data", "check_failed",
     "cleared", "rescored", "recovered", "reference_changed", "options_changed",
+    "acknowledged", "unacknowledged",
 ]  # fmt: skip
 
 
@@ -32,6 +35,7 @@ def step_alerts(
         for alert in [*session.scalars(query), *open_alerts(session, monitor, "drift")]
     }
     seen = {(one.column, segment_key(one.segment)): one for one in observations(report, options)}
+    ranks: dict[str | None, int] = {one.column: rank for rank, one in enumerate(worst_first(report.columns), 1)}
     for key in dict.fromkeys([*seen, *alerts]):
         alert, observation = alerts.get(key), seen.get(key)
         redone = alert is not None and alert.last_window == start
@@ -50,6 +54,7 @@ def step_alerts(
             )
             session.add(alert)
         alert.last_window, alert.before_last_window = start, before and before._asdict()
+        alert.rank = ranks.get(alert.column, 0)
         _move(session, alert, after, observation, check, now)
 
 
@@ -81,6 +86,18 @@ def resolve_unwatched(session: Session, monitor: Monitor, options: MonitorOption
             _resolve(session, alert, "options_changed", now)
 
 
+def set_acknowledgement(session: Session, alert: Alert, by: str | None, comment: str | None, now: datetime) -> None:
+    """Acknowledge the alert or, by nobody, take that back."""
+    alert.acknowledged_at, alert.acknowledged_by, alert.comment = now if by else None, by, comment
+    _transition(session, alert, cast(State, alert.state), "acknowledged" if by else "unacknowledged", now)
+
+
+def announce_firing(session: Session, monitor: Monitor, now: datetime) -> None:
+    """Tell channels that are new to the monitor of the alerts that already fire."""
+    for alert in session.scalars(select(Alert).where(Alert.state == "firing", Alert.monitor_id == monitor.id)).all():
+        Outbox.of(session, monitor, now).announce(alert)
+
+
 def open_alerts(session: Session, monitor: Monitor, kind: Kind) -> Sequence[Alert]:
     query = select(Alert).where(
         Alert.state.in_(["pending", "firing"]), Alert.monitor_id == monitor.id, Alert.kind == kind
@@ -106,6 +123,7 @@ def _move(
     drifted = observation is not None and observation.message is not None
     if observation and observation.message:
         alert.message, alert.severity, alert.check_id = observation.message, observation.severity, check.id
+        alert.message_window = check.window_start
     if state == alert.state:
         if alert.severity != severity:
             _transition(session, alert, state, "severity_changed", now, check)
@@ -125,7 +143,7 @@ def _resolve(session: Session, alert: Alert, reason: Reason, now: datetime) -> N
 def _transition(
     session: Session, alert: Alert, state: State, reason: Reason, now: datetime, check: Check | None = None
 ) -> None:
-    """The one place where an alert changes state, so that every change is kept."""
+    """The one place where an alert changes state, so that every change is kept and announced."""
     alert.state = state
     session.flush()
     session.add(
@@ -138,5 +156,7 @@ def _transition(
             severity=alert.severity,
             reason=reason,
             message=alert.message,
+            message_window=alert.message_window,
         )
     )
+    Outbox.of(session, session.get_one(Monitor, alert.monitor_id), now).announce(alert)

@@ -1,7 +1,7 @@
 """Scoring a window, and storing its check, its scores and its alert step together."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import delete, exists, insert, select
@@ -12,16 +12,20 @@ from driftgauge.monitoring import alerts, monitors, windows
 from driftgauge.monitoring.alert_rules import segment_key
 from driftgauge.monitoring.baselines import Baseline, baseline_for
 from driftgauge.monitoring.options import MonitorOptions, options_of
+from driftgauge.monitoring.outbox import LONGEST_HOLD, SHORT_HOLD, Outbox
 from driftgauge.options import Options
 from driftgauge.profiles import Profile
 from driftgauge.profiles.settling import unscorable_columns
 from driftgauge.store import Database
 from driftgauge.store.schema import Check, Monitor, Score, Window
 from driftgauge.tables import Limits
-from driftgauge.timing import INSTANT
+from driftgauge.timing import INSTANT, parse_length
 from driftgauge.verdicts import Readings, Report, judge
 from driftgauge.verdicts.row_count import row_count_findings
 from driftgauge.verdicts.table import unjudged
+
+# With windows of seconds, a busy moment must not make live data look like history.
+_LAG_MARGIN = timedelta(minutes=1)
 
 
 def compare_and_store(
@@ -40,7 +44,7 @@ def check_now(database: Database, name: str, now: datetime) -> Sequence[int]:
     with database.read() as session:
         wanted = [window.id for window in windows.waiting(session, monitors.find(session, name)) if _needs(window, now)]
     for window_id in wanted:
-        while not check_window(database, monitors.get_monitor(database, name), window_id, now):
+        while not check_window(database, monitors.get_monitor(database, name), window_id, now, asked=True):
             pass
     return wanted
 
@@ -54,7 +58,7 @@ def close_run(database: Database, monitor: Monitor, now: datetime) -> None:
                 window.end = max(now, window.last_arrival_at + INSTANT)
 
 
-def check_window(database: Database, seen: Monitor, window_id: int, now: datetime) -> bool:
+def check_window(database: Database, seen: Monitor, window_id: int, now: datetime, *, asked: bool = False) -> bool:
     """Score the window outside any lock, then store the result. False if it must be done again on newer data."""
     fold = windows.read_fold(database, seen, window_id)
     if fold is None:
@@ -89,6 +93,8 @@ def check_window(database: Database, seen: Monitor, window_id: int, now: datetim
         check = _store_check(session, window, fields, report)
         window.unscored = window.unfolded_batches > 0
         if closing:
+            if options.channels:
+                Outbox.of(session, monitor, now).hold(_hold_for(session, window, options, now, asked))
             newer = exists().where(Window.monitor_id == monitor.id, Window.start > window.start, Window.closed)
             current = baseline.reference_version in (None, monitor.reference_version)
             if current and not session.scalar(select(newer)):
@@ -99,6 +105,19 @@ def check_window(database: Database, seen: Monitor, window_id: int, now: datetim
         if monitor.retry_at:
             monitor.due_at, monitor.retry_at = now, None
     return True
+
+
+def _hold_for(session: Session, window: Window, options: MonitorOptions, now: datetime, asked: bool) -> timedelta:
+    """How long this window's news should wait for that of later windows, so that a backlog is one message."""
+    later = select(Window).where(Window.monitor_id == window.monitor_id, Window.start > window.start, ~Window.closed)
+    following = session.scalar(later.order_by(Window.start).limit(1))
+    due = following and (following.end if asked else windows.due_at(following, options))
+    if due and due <= now:
+        return LONGEST_HOLD
+    if options.window is None or window.end is None:
+        return timedelta(0)
+    usual_lag = parse_length(options.window).span + parse_length(options.delay, allow_zero=True).span
+    return SHORT_HOLD if now - window.end > usual_lag + _LAG_MARGIN else timedelta(0)
 
 
 def _has_ended(window: Window, now: datetime) -> bool:

@@ -8,8 +8,9 @@ from polars.exceptions import PanicException
 from sqlalchemy import select, update
 
 from driftgauge.errors import DriftgaugeError
-from driftgauge.monitoring import alerts, checks, windows
+from driftgauge.monitoring import alerts, checks, muting, windows
 from driftgauge.monitoring.options import MonitorOptions, options_of
+from driftgauge.monitoring.outbox import Outbox
 from driftgauge.store import Database
 from driftgauge.store.database import OUTAGES
 from driftgauge.store.schema import Monitor, Window
@@ -115,7 +116,10 @@ def _end_turn(database: Database, monitor_id: int, revision: int | None, failure
         elif not waiting:
             alerts.set_condition(session, monitor, "check_failed", None, now)
         stale_at = alerts.stale_at(monitor, options)
-        silence = f"No samples have arrived since {rfc3339(stale_at - options.patience)}." if now >= stale_at else None
-        alerts.set_condition(session, monitor, "no_data", silence, now)
-        due = due and max(due, monitor.retry_at or due)
-        monitor.due_at = min(filter(None, [due, None if silence else stale_at]), default=None)
+        stale = f"No samples have arrived since {rfc3339(stale_at - options.patience)}." if now >= stale_at else None
+        alerts.set_condition(session, monitor, "no_data", stale, now)
+        due = due and max(due, monitor.retry_at or now, now)
+        if due is None or due > now:
+            Outbox.of(session, monitor, now).stop_waiting()
+        silence_ends = muting.lift_ended_silences(session, monitor, now)
+        monitor.due_at = min(filter(None, [due, None if stale else stale_at, silence_ends]), default=None)

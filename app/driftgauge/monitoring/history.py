@@ -1,4 +1,7 @@
-"""Reading what has been stored: monitors, references, checks, scores and alerts."""
+"""Reading what has been stored: monitors, references, checks, scores, alerts and deliveries.
+
+What is asked for by a monitor's name is not limited here: the caller checks that its key covers the name.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,16 +11,17 @@ from sqlalchemy.orm import joinedload, selectinload
 
 from driftgauge.errors import NotFoundError
 from driftgauge.monitoring import monitors
+from driftgauge.monitoring.access import OWNER, Access
 from driftgauge.monitoring.alert_rules import SegmentLabels, segment_key
 from driftgauge.monitoring.options import options_of
 from driftgauge.monitoring.paging import Page, Paging, Span
 from driftgauge.store import Database
-from driftgauge.store.schema import Alert, Check, Monitor, Reference, Score
+from driftgauge.store.schema import Alert, Check, Delivery, Monitor, Reference, Score
 
 
-def list_monitors(database: Database, paging: Paging) -> Page[Monitor]:
+def list_monitors(database: Database, paging: Paging, access: Access = OWNER) -> Page[Monitor]:
     with database.read() as session:
-        return paging.read(session, select(Monitor), Monitor.created_at)
+        return paging.read(session, select(Monitor).where(access.limiting(Monitor.id)), Monitor.created_at)
 
 
 def list_references(database: Database, name: str, paging: Paging) -> Page[Reference]:
@@ -51,10 +55,10 @@ def checks_of(database: Database, name: str, window_ids: Sequence[int], span: Sp
         return session.scalars(query.order_by(Check.window_start.desc())).all()
 
 
-def get_check(database: Database, check_id: int) -> Check:
+def get_check(database: Database, check_id: int, access: Access = OWNER) -> Check:
     with database.read() as session:
         check = session.get(Check, check_id, options=[joinedload(Check.monitor)])
-    if check is None:
+    if check is None or not access.covers(check.monitor.name if check.monitor else None):
         raise NotFoundError(f"There is no check {check_id}. It may have been deleted.")
     return check
 
@@ -78,10 +82,10 @@ def list_alerts(
     column: str | None = None,
     state: str | None = None,
     kind: str | None = None,
+    access: Access = OWNER,
 ) -> Page[Alert]:
-    query = (
-        select(Alert).filter_by(**_given(column=column, state=state, kind=kind)).options(selectinload(Alert.monitor))
-    )
+    query = select(Alert).filter_by(**_given(column=column, state=state, kind=kind))
+    query = query.where(access.limiting(Alert.monitor_id)).options(selectinload(Alert.monitor))
     with database.read() as session:
         if monitor is None:
             return paging.read(session, query, Alert.started_at)
@@ -94,12 +98,33 @@ def list_alerts(
         )
 
 
-def get_alert(database: Database, alert_id: int) -> Alert:
+def get_alert(database: Database, alert_id: int, access: Access = OWNER) -> Alert:
     with database.read() as session:
         alert = session.get(Alert, alert_id, options=[joinedload(Alert.monitor), selectinload(Alert.events)])
-    if alert is None:
-        raise NotFoundError(f"There is no alert {alert_id}. Its monitor may have been deleted.")
+    if alert is None or not access.covers(alert.monitor.name):
+        raise no_alert(alert_id)
     return alert
+
+
+def no_alert(alert_id: int) -> NotFoundError:
+    return NotFoundError(f"There is no alert {alert_id}. Its monitor may have been deleted.")
+
+
+def list_deliveries(
+    database: Database,
+    paging: Paging,
+    monitor: str | None = None,
+    channel: str | None = None,
+    state: str | None = None,
+    access: Access = OWNER,
+) -> Page[Delivery]:
+    query = select(Delivery).filter_by(**_given(state=state)).where(access.limiting(Delivery.monitor_id))
+    for owner, name in ((Delivery.monitor, monitor), (Delivery.channel, channel)):
+        query = query.options(joinedload(owner))
+        if name is not None:
+            query = query.where(owner.has(name=name))
+    with database.read() as session:
+        return paging.read(session, query, Delivery.created_at)
 
 
 def _of_monitor(database: Database, name: str, paging: Paging, query: Select[Any], time: Any) -> Page[Any]:

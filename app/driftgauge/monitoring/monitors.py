@@ -3,17 +3,16 @@
 from datetime import datetime
 
 from sqlalchemy import delete, exists, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from driftgauge.errors import ConflictError, NotFoundError, quoted
-from driftgauge.monitoring import alerts
+from driftgauge.monitoring import alerts, channels
+from driftgauge.monitoring.compaction import erasing
 from driftgauge.monitoring.options import MonitorOptions, options_of
 from driftgauge.profiles.layout import CUT_OPTIONS
 from driftgauge.store import Database
+from driftgauge.store.database import insert_if_missing
 from driftgauge.store.schema import Monitor, Reference, Window
-
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
 
 
 def put_monitor(database: Database, name: str, options: MonitorOptions, now: datetime) -> tuple[Monitor, bool]:
@@ -33,10 +32,12 @@ def put_monitor(database: Database, name: str, options: MonitorOptions, now: dat
             options.check_columns(
                 options.layout(monitor.types | session.scalars(select(Reference.types).where(current)).one()).types
             )
+        channels.require_channels(session, options.channels)
         stored = options.model_dump(mode="json", exclude_defaults=True)
         if stored != monitor.options:
             monitor.options = stored
             alerts.resolve_unwatched(session, monitor, options, now)
+            alerts.announce_firing(session, monitor, now)
             mark_changed(monitor, now)
         return monitor, created
 
@@ -46,9 +47,9 @@ def get_monitor(database: Database, name: str) -> Monitor:
         return find(session, name)
 
 
-def delete_monitor(database: Database, name: str) -> None:
-    """Erase the monitor with its references, windows, checks and alerts."""
-    with database.write() as session:
+def delete_monitor(database: Database, name: str, now: datetime) -> None:
+    """Erase the monitor with its references, windows, checks, alerts, silences and deliveries."""
+    with erasing(database, now) as session:
         session.execute(delete(Monitor).where(Monitor.id == find(session, name, lock=True).id))
 
 
@@ -69,10 +70,8 @@ def lock_again(session: Session, seen: Monitor) -> Monitor:
 
 
 def lock_or_create(session: Session, name: str, now: datetime) -> tuple[Monitor, bool]:
-    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
-    new = insert(Monitor).values(name=name, options={}, created_at=now, due_at=now)
-    created = session.scalar(new.on_conflict_do_nothing().returning(Monitor.id))
-    return find(session, name, lock=True), created is not None
+    created = insert_if_missing(session, Monitor, name=name, options={}, created_at=now, due_at=now)
+    return find(session, name, lock=True), created
 
 
 def changed_cut(old: MonitorOptions, new: MonitorOptions) -> str | None:

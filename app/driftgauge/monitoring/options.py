@@ -1,6 +1,6 @@
 """A monitor's options."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
@@ -10,6 +10,9 @@ from driftgauge.store.schema import Monitor
 from driftgauge.timing import EPOCH, HOUR, next_run, parse_length
 
 MOST_BASELINE_WINDOWS = 1000
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
+# Of a monitor or a channel.
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 
 
 def _check_schedule(schedule: str) -> str:
@@ -57,6 +60,16 @@ Baseline = Annotated[
 ]
 
 
+class Retention(BaseModel):
+    """How long things are kept. Null is for good. What a baseline still needs is kept in any case."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    profiles: LengthText | None = Field("30d", description="Windows' profiles, from when rows last arrived.")
+    scores: LengthText | None = Field(None, description="Checks and their scores, from when they were last scored.")
+    alerts: LengthText | None = Field(None, description="Alerts and silences, from when they ended.")
+
+
 class MonitorOptions(Options):
     """How a monitor cuts, compares and alerts."""
 
@@ -76,6 +89,8 @@ class MonitorOptions(Options):
     stale_after: LengthText | None = Field(
         None, description="Time with no batch before a no_data alert. By default three windows, or 36h with no window."
     )
+    channels: list[Name] = Field([], max_length=50, description="The names of the channels that its alerts go to.")
+    retention: Retention = Field(Retention(), description="How long profiles, scores and alerts are kept.")
 
     @model_validator(mode="after")
     def _seasons_hold_windows(self) -> Self:
@@ -93,6 +108,25 @@ class MonitorOptions(Options):
         if self.stale_after:
             return parse_length(self.stale_after).span
         return max(HOUR, 3 * parse_length(self.window).span) if self.window else 36 * HOUR
+
+    def baseline_reaches(self, window: datetime, reader: datetime, distance: int) -> bool:
+        """Whether `window` can be in the baseline of `reader`, `distance` windows later, or of a window after that."""
+        if isinstance(self.baseline, Seasonal):
+            return window >= self._season(self.baseline, reader, 2 * self.baseline.count)
+        return isinstance(self.baseline, Rolling) and distance <= 2 * self.baseline.count
+
+    def baseline_may_hold(self, first: datetime, last: datetime, reader: datetime, distance: int) -> bool:
+        """Whether a window from `first` to `last` can be in the baseline of `reader`, `distance` windows later."""
+        if not self.baseline_reaches(last, reader, distance):
+            return False
+        if isinstance(self.baseline, Seasonal):
+            seasons = (self._season(self.baseline, reader, back) for back in range(1, 2 * self.baseline.count + 1))
+            return any(first <= start <= last for start in seasons)
+        return True
+
+    def _season(self, baseline: Seasonal, start: datetime, back: int) -> datetime:
+        earlier = parse_length(baseline.period).before(start, back, self.timezone)
+        return parse_length(self.window).window_at(earlier, self.timezone)[0]
 
 
 def options_of(monitor: Monitor) -> MonitorOptions:

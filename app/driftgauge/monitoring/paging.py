@@ -28,6 +28,10 @@ def _check_year(instant: datetime) -> datetime:
 Time = Annotated[datetime, AfterValidator(_check_year)]
 
 
+def in_zone(time: datetime | None, timezone: str) -> datetime | None:
+    return time.replace(tzinfo=ZoneInfo(timezone)) if time and not time.tzinfo else time
+
+
 class Span(BaseModel):
     """A range of time. A time with no offset is in the monitor's time zone."""
 
@@ -37,10 +41,7 @@ class Span(BaseModel):
     until: Time | None = Field(None, description="Before this time, in RFC 3339.")
 
     def bounds(self, timezone: str) -> tuple[datetime | None, datetime | None]:
-        since, until = (
-            time.replace(tzinfo=ZoneInfo(timezone)) if time and not time.tzinfo else time
-            for time in (self.since, self.until)
-        )
+        since, until = in_zone(self.since, timezone), in_zone(self.until, timezone)
         if since and until and since > until:
             raise InputError("`since` is after `until`. Swap them.", field="since")
         return since, until

@@ -1,43 +1,54 @@
 """Connections and transactions, for SQLite and PostgreSQL alike."""
 
 import json
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pydantic_core
 from sqlalchemy import URL, Connection, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session
 
 from driftgauge.errors import InputError
 from driftgauge.settings import Settings
 
-# The database is down, full or overloaded.
-OUTAGES = (OperationalError, InterfaceError, PoolTimeoutError)
-# FastAPI runs 40 handlers at once, and the scheduler adds its threads.
-_POOL: dict[str, Any] = {"pool_size": 10, "max_overflow": 50}
+# The database is down, full, overloaded or, as after a failover, read-only.
+OUTAGES = (OperationalError, InterfaceError, InternalError, PoolTimeoutError)
+_LOCK_WAIT_SECONDS = 60
+_SQLITE = {"timeout": _LOCK_WAIT_SECONDS}
+# Neither a server that has vanished nor a replica that froze while holding a lock may keep the others waiting.
+_POSTGRESQL = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+    "options": f"-c timezone=UTC -c lock_timeout={_LOCK_WAIT_SECONDS}s -c idle_in_transaction_session_timeout=45s",
+}
 _URL_HINT = "DRIFTGAUGE_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///path/to/file."
 
 
 class Database:
     """A unit of work is one `read()` or one `write()`. Nothing slow is computed inside a `write()`."""
 
-    def __init__(self, url: str | URL) -> None:
+    def __init__(self, url: str | URL, connections: int = 20) -> None:
         self.url = _supported(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = create_engine(
             self.url,
-            connect_args={"timeout": 60} if self.is_sqlite else {"connect_timeout": 10, "options": "-c timezone=UTC"},
+            connect_args=_SQLITE if self.is_sqlite else _POSTGRESQL,
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,  # They hold users' values, and errors are logged.
             json_serializer=partial(json.dumps, separators=(",", ":"), allow_nan=False),
             json_deserializer=pydantic_core.from_json,
-            **_POOL,
+            pool_size=connections,
+            max_overflow=0,
         )
         self._writer = self.engine.execution_options(writes=True)
         # SQLite has one writer, and makes the others poll. Threads that queue here instead are served at once.
@@ -49,8 +60,9 @@ class Database:
     @classmethod
     def from_settings(cls, settings: Settings) -> "Database":
         if settings.database_url:
-            return cls(settings.database_url.get_secret_value())
-        return cls(URL.create("sqlite", database=str(private_folder(settings.data_dir) / "driftgauge.db")))
+            return cls(settings.database_url.get_secret_value(), settings.database_connections)
+        path = private_folder(settings.data_dir) / "driftgauge.db"
+        return cls(URL.create("sqlite", database=str(path)), settings.database_connections)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -65,6 +77,39 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @property
+    def location(self) -> str:
+        """Where the database is, without its password."""
+        if self.is_sqlite:
+            return str(Path(self.url.database or "").resolve())
+        return self.url.set(drivername="postgresql", query={}).render_as_string()
+
+    def file_size(self) -> int:
+        return Path(self.url.database or "").stat().st_size
+
+    def rewrite_file(self) -> None:
+        """SQLite only. Writers wait meanwhile."""
+        self._outside_transactions("VACUUM", _LOCK_WAIT_SECONDS)
+
+    def empty_log(self) -> bool:
+        """SQLite only. False if a long reader, such as a backup, still needs the write-ahead log."""
+        busy, _, _ = self._outside_transactions("PRAGMA wal_checkpoint(TRUNCATE)", 5)
+        return not busy
+
+    def _outside_transactions(self, statement: str, wait_seconds: int) -> Any:
+        with self._turn, closing(sqlite3.connect(self.url.database or "", wait_seconds)) as connection:
+            try:
+                _prepare_sqlite(connection, None)
+                return connection.execute(statement).fetchone()
+            except sqlite3.OperationalError as error:
+                raise OperationalError(statement, None, error) from None
+
+
+def insert_if_missing(session: Session, table: Any, **values: Any) -> bool:
+    """Whether the row is new. Of two that insert the same name at once, one is told so and neither fails."""
+    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
+    return session.scalar(insert(table).values(values).on_conflict_do_nothing().returning(table.id)) is not None
 
 
 @contextmanager

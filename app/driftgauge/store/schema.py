@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from sqlalchemy import (
     JSON,
     BigInteger,
+    ColumnElement,
     DateTime,
     Dialect,
     Double,
@@ -211,6 +212,10 @@ class Alert(Base):
     message: Mapped[str]
     # The check that `message` quotes.
     check_id: Mapped[int | None] = mapped_column(ForeignKey("checks.id", ondelete="SET NULL"), index=True)
+    # The start of that check's window. It outlives the check, so that erasing the window still finds the quote.
+    message_window: Mapped[datetime | None]
+    # Its place in that check, worst first.
+    rank: Mapped[int] = mapped_column(default=0)
     started_at: Mapped[datetime]
     fired_at: Mapped[datetime | None]
     resolved_at: Mapped[datetime | None]
@@ -220,6 +225,11 @@ class Alert(Base):
     # The window that last moved the alert, and how it stood before, so that late rows can redo that step.
     last_window: Mapped[datetime | None]
     before_last_window: Mapped[dict[str, Any] | None]
+    # The channels that have been told that it fires, by id, each with the highest severity that it was told.
+    told: Mapped[dict[str, Any] | None]
+    acknowledged_at: Mapped[datetime | None]
+    acknowledged_by: Mapped[str | None]
+    comment: Mapped[str | None]
 
     monitor: Mapped[Monitor] = relationship()
     events: Mapped[list["AlertEvent"]] = relationship(order_by="AlertEvent.id", passive_deletes="all")
@@ -240,3 +250,121 @@ class AlertEvent(Base):
     severity: Mapped[str]
     reason: Mapped[str]
     message: Mapped[str]
+    message_window: Mapped[datetime | None]
+
+
+class Silence(Base):
+    __tablename__ = "silences"
+    __table_args__ = (Index(None, "monitor_id", "ends_at"), NEW_IDS)
+
+    id: Mapped[Id]
+    monitor_id: Mapped[MonitorId]
+    # Null for every alert of the monitor.
+    column: Mapped[str | None]
+    comment: Mapped[str]
+    created_by: Mapped[str]
+    created_at: Mapped[datetime]
+    starts_at: Mapped[datetime]
+    ends_at: Mapped[datetime]
+    # Whether what it held back has been announced.
+    lifted: Mapped[bool] = mapped_column(default=False)
+
+    monitor: Mapped[Monitor] = relationship()
+
+    @classmethod
+    def in_force(cls, now: datetime) -> ColumnElement[bool]:
+        return (cls.starts_at <= now) & (cls.ends_at > now) & ~cls.lifted
+
+
+class Channel(Base):
+    __tablename__ = "channels"
+    __table_args__ = NEW_IDS
+
+    id: Mapped[Id]
+    name: Mapped[str] = mapped_column(unique=True)
+    type: Mapped[str]
+    service: Mapped[str]
+    # Both are secret, and leave the database only on their way to the receiver.
+    url: Mapped[str]
+    secret: Mapped[str | None]
+    min_severity: Mapped[str]
+    created_at: Mapped[datetime]
+    last_attempt_at: Mapped[datetime | None]
+    last_ok: Mapped[bool | None]
+    last_detail: Mapped[str | None]
+
+
+class Delivery(Base):
+    """One message to one channel. What it says is in its notices."""
+
+    __tablename__ = "deliveries"
+    __table_args__ = (
+        Index(None, "state", "monitor_id", "channel_id", "id"),
+        Index(None, "created_at", "id"),
+        NEW_IDS,
+    )
+
+    id: Mapped[Id]
+    message_id: Mapped[str]
+    channel_id: Mapped[int] = mapped_column(ForeignKey("channels.id", ondelete="CASCADE"), index=True)
+    monitor_id: Mapped[MonitorId] = mapped_column(index=True)
+    created_at: Mapped[datetime]
+    state: Mapped[str] = mapped_column(default="pending")
+    # Whether it was held back to gather the news of a backlog. It takes more until its first attempt.
+    held: Mapped[bool]
+    attempts: Mapped[int] = mapped_column(default=0)
+    due_at: Mapped[datetime]
+    leased_until: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None] = mapped_column(index=True)
+    detail: Mapped[str | None]
+
+    channel: Mapped[Channel] = relationship()
+    monitor: Mapped[Monitor] = relationship()
+
+
+class Notice(Base):
+    """What a delivery says of an alert, as the alert stood at the time."""
+
+    __tablename__ = "notices"
+    __table_args__ = NEW_IDS
+
+    id: Mapped[Id]
+    delivery_id: Mapped[int] = mapped_column(ForeignKey("deliveries.id", ondelete="CASCADE"), index=True)
+    alert_id: Mapped[int] = mapped_column(ForeignKey("alerts.id", ondelete="CASCADE"), index=True)
+    change: Mapped[str]
+    # The window that had last moved the alert.
+    step_window: Mapped[datetime | None]
+    severity: Mapped[str]
+    rank: Mapped[int]
+    message: Mapped[str]
+    message_window: Mapped[datetime | None]
+    resolution: Mapped[str | None]
+
+    alert: Mapped[Alert] = relationship()
+
+
+class Key(Base):
+    __tablename__ = "keys"
+    __table_args__ = NEW_IDS
+
+    id: Mapped[Id]
+    name: Mapped[str]
+    digest: Mapped[str] = mapped_column(unique=True)
+    # The token's first characters, by which its holder can find it in a list.
+    hint: Mapped[str]
+    scope: Mapped[str]
+    # Names, not ids, so that a key can be made before its monitor. Null for all.
+    monitors: Mapped[list[Any] | None]
+    created_at: Mapped[datetime]
+    revoked_at: Mapped[datetime | None]
+
+
+class Chore(Base):
+    __tablename__ = "chores"
+    __table_args__ = NEW_IDS
+
+    id: Mapped[Id]
+    name: Mapped[str] = mapped_column(unique=True)
+    due_at: Mapped[datetime | None]
+    # Counts up, so that a request made while the chore is being done is not marked done with it.
+    requests: Mapped[int]

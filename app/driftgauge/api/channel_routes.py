@@ -1,0 +1,59 @@
+"""Channels."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from driftgauge.api import replies
+from driftgauge.api.bodies import Body, json_body, parsed
+from driftgauge.api.problems import described
+from driftgauge.api.service import ChannelName, Served
+from driftgauge.monitoring import channels
+from driftgauge.monitoring.channels import ChannelOptions
+from driftgauge.monitoring.paging import Paging
+
+router = APIRouter(prefix="/channels", tags=["Channels"], responses=described(404))
+
+
+@router.get("")
+def list_channels(service: Served, paging: Annotated[Paging, Query()]) -> replies.Items[replies.Channel]:
+    """All channels, each with its last result."""
+    return replies.listed(channels.list_channels(service.database, paging), replies.Channel.of)
+
+
+@router.put(
+    "/{name}",
+    responses={201: {"model": replies.SetChannel, "description": "The channel is new."}},
+    openapi_extra=json_body(
+        ChannelOptions,
+        webhook={"type": "webhook", "url": "https://example.com/hooks/drift"},
+        email={"type": "apprise", "url": "mailtos://me:pass@example.com?to=ml@example.com", "min_severity": "critical"},
+    ),
+)
+def put_channel(service: Served, name: ChannelName, body: Body, response: Response) -> replies.SetChannel:
+    """Make a channel, or replace it. Monitors send to it once it is in their `channels`."""
+    options = parsed(ChannelOptions, body, service.settings)
+    channel, created, generated = channels.put_channel(service.database, name, options, service.clock())
+    response.status_code = 201 if created else 200
+    response.headers["Cache-Control"] = "no-store"
+    return replies.SetChannel.of(channel, secret=channel.secret if generated else None)
+
+
+@router.get("/{name}")
+def get_channel(service: Served, name: ChannelName) -> replies.Channel:
+    """One channel, with its last result."""
+    return replies.Channel.of(channels.get_channel(service.database, name))
+
+
+@router.delete("/{name}", status_code=204, responses=described(409))
+def delete_channel(service: Served, name: ChannelName) -> None:
+    """Delete a channel that no monitor uses, with its unsent messages."""
+    channels.delete_channel(service.database, name)
+
+
+@router.post("/{name}/test")
+def test_channel(service: Served, name: ChannelName) -> replies.Attempt:
+    """Send a test message now, once. `ok` says whether the receiver took it."""
+    now = service.clock()
+    outcome = channels.send_test(service.database, name, service.settings, now)
+    return replies.Attempt(at=now, ok=outcome.verdict == "delivered", detail=outcome.detail)

@@ -1,0 +1,53 @@
+"""The check of the caller's key, which every route under /v1 passes through."""
+
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from driftgauge.api.service import Served
+from driftgauge.monitoring.access import Access, Scope
+from driftgauge.monitoring.keys import authenticate
+
+# A GET needs `read` and anything else `admin`, unless it is listed here. So a new route starts out closed.
+_SCOPES: dict[str, Scope] = {
+    "measure_divergence": "read",
+    "send_samples": "write",
+    "check_now": "write",
+    "compare": "write",
+    "list_keys": "admin",
+    "list_channels": "admin",
+    "get_channel": "admin",
+}
+# What belongs to no monitor is closed to a key that is limited to some: the routes with these tags, and these names.
+_OF_NO_MONITOR = {"Keys", "Channels"}
+_COMPARISONS = {"compare", "list_comparisons"}
+_bearer = HTTPBearer(auto_error=False, description="An API key.")
+
+
+def scope_for(method: str, route_name: str) -> Scope:
+    return _SCOPES.get(route_name, "read" if method == "GET" else "admin")
+
+
+def authorize(
+    request: Request, service: Served, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> Access:
+    """No route declares a body to FastAPI, which would parse it first. So this runs before a byte of it is read."""
+    access = authenticate(service.database, given.credentials, service.admin_key) if given else None
+    if access is None:
+        raise HTTPException(
+            401,
+            "Send a valid key as `Authorization: Bearer KEY`. The admin key is DRIFTGAUGE_API_KEY, "
+            "or is in the file admin-key in the server's data folder.",
+            {"WWW-Authenticate": "Bearer"},
+        )
+    route = request.scope["route"]
+    access.require(scope_for(request.method, route.name))
+    if _OF_NO_MONITOR.intersection(route.tags) or route.name in _COMPARISONS:
+        access.require_monitor(None)
+    elif "name" in request.path_params:
+        access.require_monitor(request.path_params["name"])
+    return access
+
+
+Caller = Annotated[Access, Depends(authorize)]

@@ -1,0 +1,105 @@
+"""A message, as data and in words."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from driftgauge.errors import quoted
+from driftgauge.timing import rfc3339
+
+Change = Literal["fired", "escalated", "resolved", "fired_and_resolved"]
+_MOST_LINES = 20
+_LONGEST_FINDINGS = 600
+_CHANGES = {
+    "fired": "firing",
+    "escalated": "now critical",
+    "resolved": "resolved",
+    "fired_and_resolved": "fired and resolved",
+}
+_SUBJECTS = {"drift": "the whole table", "no_data": "no data", "check_failed": "checks fail"}
+_RESOLUTIONS = {
+    "cleared": "Back to normal.",
+    "rescored": "Its window was scored again, with other rows.",
+    "recovered": "It has recovered.",
+    "reference_changed": "The reference was replaced.",
+    "options_changed": "The column is no longer watched.",
+}
+
+
+class Item(BaseModel):
+    """What a message says of one alert."""
+
+    id: int
+    kind: str
+    column: str | None
+    segment: dict[str, str | None] | None
+    change: Change
+    state: Literal["firing", "resolved"]
+    severity: str
+    message: str
+    resolution: str | None
+    started_at: datetime
+    window_start: datetime | None
+    url: str
+
+
+@dataclass(frozen=True)
+class Message:
+    """`alerts` are worst first. A test has none, and no monitor."""
+
+    id: str
+    type: Literal["alerts.changed", "alerts.summary", "channel.test"]
+    created_at: datetime
+    url: str
+    monitor: str | None = None
+    alerts: Sequence[Item] = ()
+    # Whether the channel knows of any alert of this monitor that fires, in this message or an earlier one.
+    still_firing: bool = False
+
+    @property
+    def severity(self) -> str | None:
+        """That of the worst alert that this message says is firing."""
+        return next((alert.severity for alert in self.alerts if alert.state == "firing"), None)
+
+    @property
+    def title(self) -> str:
+        """It holds no column names or labels, since services escape titles less well than bodies."""
+        if self.type == "channel.test":
+            return "driftgauge: a test message"
+        changes = Counter("fired" if alert.change == "escalated" else alert.change for alert in self.alerts)
+        counts = ", ".join(f"{count:,} {_CHANGES[change]}" for change, count in changes.items())
+        summary = " (summary of past windows)" if self.type == "alerts.summary" else ""
+        return f"[{self.severity or 'resolved'}] {self.monitor}: {counts}{summary}"
+
+    def text(self, longest: int = 8000, escape: Callable[[str], str] = str) -> str:
+        """As many alerts as fit, and always the link. `escape` is applied to whatever quotes users' text."""
+        if self.type == "channel.test":
+            return f"This channel works. Alerts will arrive here.\n{self.url}"
+        room = longest - len(self.url) - len("\n… and 1,000,000 more.\n")
+        lines: list[str] = []
+        for alert in self.alerts[:_MOST_LINES]:
+            line = escape(_in_words(alert))
+            if lines and len(line) >= room:
+                break
+            lines.append(_shortened(line, max(room, 80)))
+            room -= len(line) + 1
+        more = [f"… and {len(self.alerts) - len(lines):,} more."] if len(lines) < len(self.alerts) else []
+        return "\n".join([*lines, *more, self.url])
+
+
+def _in_words(alert: Item) -> str:
+    subject = _SUBJECTS[alert.kind] if alert.column is None else quoted(alert.column)
+    severity = f", {alert.severity}" if alert.change in ("fired", "fired_and_resolved") else ""
+    findings = _shortened(alert.message, _LONGEST_FINDINGS)
+    if alert.change == "resolved":
+        findings = f"{_RESOLUTIONS[alert.resolution or 'cleared']} It was: {findings}"
+    since = rfc3339(alert.started_at.replace(microsecond=0))
+    return f"• {subject} ({_CHANGES[alert.change]}{severity}, from {since}): {findings}"
+
+
+def _shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
