@@ -28,6 +28,7 @@ from driftgauge.tables.reading import LONGEST_NAME
 from driftgauge.timing import check_timezone, parse_length
 
 MOST_BINS = 1000
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False, "none": False}
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -162,6 +163,11 @@ class Options(ReadOptions):
                 known[name] = column.type
         return Layout(known, self.timestamp, self.window, self.timezone, tuple(self.segment_by or ()))
 
+    @property
+    def named_columns(self) -> list[str]:
+        timestamp = [] if self.timestamp is None else [self.timestamp]
+        return [*timestamp, *(self.segment_by or ()), *(self.joint_columns or ()), *self.columns]
+
     def check_columns(self, types: Mapping[str, ColumnType]) -> None:
         """Refuse options that the columns of a reference with these types cannot follow."""
         for name, column in self.columns.items():
@@ -211,6 +217,8 @@ def from_text(model: type[BaseModel], name: str, text: str) -> Any:
     if text.startswith(("[", "{")) and not kinds <= {str, NoneType, Literal}:
         with suppress(InputError):
             return parse_json(text.encode(errors="replace"))
+    if bool in kinds and text.lower() in _TRUTHS:
+        return _TRUTHS[text.lower()]
     if kinds & {int, float}:
         with suppress(InputError):
             return parse_json((f"[{text}]" if "," in text else re.sub(r"^\.", "0.", text)).encode(errors="replace"))

@@ -8,8 +8,20 @@ from typing import Any
 from driftgauge.errors import InputError, quoted
 from driftgauge.options import Options, validated
 from driftgauge.profiles import MAGIC, Layout, Profile, build_profile
+from driftgauge.profiles.encoding import decode
 from driftgauge.profiles.layout import CUT_OPTIONS
-from driftgauge.tables import Limits, ReadOptions, Table, read_bytes, read_table, unpack
+from driftgauge.tables import (
+    NO_LIMITS,
+    Habits,
+    Limits,
+    Reading,
+    ReadOptions,
+    Table,
+    conform,
+    read_bytes,
+    read_table,
+    unpack,
+)
 
 # Up to this many cells a profile stays exact.
 MOST_EXACT_CELLS = 100_000_000
@@ -34,7 +46,8 @@ def profile(table: Any, *, like: Profile | None = None, **options: Any) -> Profi
     for name in options.keys() & Options.model_fields.keys() - {"columns", *CUT_OPTIONS, *ReadOptions.model_fields}:
         raise InputError(f"{quoted(name)} does not change a profile. Give it to compare instead.", field=name)
     parsed = validated(Options, {**cut_options(like), **options})
-    return profile_of(load(table, parsed), parsed.layout(like.layout.types if like else None))
+    layout = parsed.layout(like.layout.types if like else None)
+    return profile_of(load(table, parsed, habits=Habits().expecting(layout.types)), layout)
 
 
 def cut_options(source: Any) -> dict[str, Any]:
@@ -42,9 +55,12 @@ def cut_options(source: Any) -> dict[str, Any]:
     return {name: getattr(source.layout, name) for name in CUT_OPTIONS} if isinstance(source, Profile) else {}
 
 
-def load(source: Any, options: ReadOptions, limits: Limits | None = None) -> Table | Profile:
-    """Read a path, an upload or a table in memory. A file may also hold a serialised profile."""
-    if isinstance(source, Profile):
+def load(source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habits | None = None) -> Table | Profile:
+    """Read a path, an upload or a table in memory. A file may also hold a serialised profile.
+
+    `habits` are what earlier files settled. A `Table` or a `Profile` has been read already.
+    """
+    if isinstance(source, Table | Profile):
         return source
     if isinstance(source, str | os.PathLike):
         try:
@@ -52,26 +68,36 @@ def load(source: Any, options: ReadOptions, limits: Limits | None = None) -> Tab
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", error)
             raise InputError(f"The file {quoted(str(source), 200)} cannot be read: {reason}. Check its path.") from None
+    reading = Reading(options, (habits or Habits()).expecting(options.named_columns), limits)
     if not isinstance(source, Upload):
-        return read_table(source)
+        return conform(read_table(source, limits), reading, options.timestamp)
     data = unpack(source.data, limits)
-    return Profile.from_bytes(data) if data.startswith(MAGIC) else read_bytes(data, options, source.media_type)
+    if data.startswith(MAGIC):
+        return Profile(*decode(data, limits))
+    return conform(read_bytes(data, reading, source.media_type), reading, options.timestamp)
 
 
-def profile_of(source: Table | Profile, layout: Layout, *, newest_windows: int | None = None) -> Profile:
+def habits_of(source: Table | Profile) -> Habits:
+    """What `source` settles about later files. A profile keeps its columns' names, but not their order."""
+    return source.habits if isinstance(source, Table) else Habits().expecting(source.layout.types)
+
+
+def profile_of(
+    source: Table | Profile, layout: Layout, limits: Limits = NO_LIMITS, *, newest_windows: int | None = None
+) -> Profile:
     if isinstance(source, Profile):
         return source.retyped(layout.types)
-    built = build_profile(source, layout, newest_windows=newest_windows)
+    built = build_profile(source, layout, limits, newest_windows=newest_windows)
     return built.shrink() if source.rows * len(source.columns) > MOST_EXACT_CELLS else built
 
 
-def reference_profile(source: Table | Profile, options: Options) -> Profile:
+def reference_profile(source: Table | Profile, options: Options, limits: Limits = NO_LIMITS) -> Profile:
     """The profile of a reference, whose column types every current table then follows."""
     layout = options.layout()
     if isinstance(source, Profile):
         # A profile that was not cut by time just has no history to learn from.
         layout.check_same_cut(source.layout, CUT_OPTIONS if source.windows() else ["segment_by"])
-    reference = profile_of(source, layout, newest_windows=LEARNED_WINDOWS)
+    reference = profile_of(source, layout, limits, newest_windows=LEARNED_WINDOWS)
     if not reference.rows or not reference.layout.types:
         raise InputError("The reference is empty. Give it at least one row and one column to score.", field="reference")
     options.check_columns(reference.layout.types)

@@ -1,5 +1,8 @@
 """Request bodies. Routes read their own, so that the key is checked first and any content type will do."""
 
+import io
+from collections.abc import AsyncIterator
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -7,11 +10,12 @@ from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
+from driftgauge.api.admission import LIGHT_BYTES, Admission
 from driftgauge.api.service import Served
 from driftgauge.errors import InputError, TooLargeError, quoted
 from driftgauge.options import M, Options, from_text, validated
 from driftgauge.profiling import Upload
-from driftgauge.tables import Limits, parse_json, unpack
+from driftgauge.tables import Limits, may_unpack_past, parse_json, unpack
 
 _TABLE_FILE_TYPES = (
     "text/csv",
@@ -19,8 +23,10 @@ _TABLE_FILE_TYPES = (
     "application/vnd.apache.parquet",
     "application/vnd.apache.arrow.stream",
     "application/vnd.apache.arrow.file",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "application/octet-stream",
 )
+_LONGEST_OPTION = 2**22
 FILE_SCHEMA = {"type": "string", "format": "binary"}
 TABLE_SCHEMA = {
     "description": "Columns, records, one record, or a bare list of values as one column.",
@@ -30,23 +36,25 @@ TABLE_SCHEMA = {
 BODY_MODELS: list[type[BaseModel]] = []
 
 
-async def _read(request: Request, service: Served) -> Upload:
-    limit = service.settings.max_body_bytes
-    too_large = TooLargeError(
-        f"The body is larger than {limit:,} bytes. Send it in parts, or raise DRIFTGAUGE_MAX_BODY_BYTES."
-    )
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        chunks.append(chunk)
-        size += len(chunk)
-        if size > limit:
-            raise too_large
-    return Upload(b"".join(chunks), request.headers.get("content-type", "").lower())
+async def _read(request: Request, service: Served) -> AsyncIterator[Upload]:
+    """The body, once it is this request's turn if the body is heavy."""
+    limits, state = service.settings, request.app.state
+    if not hasattr(state, "admission"):
+        state.admission = Admission(limits)
+    limits.check("max_body_bytes", int(request.headers.get("content-length", 0)))
+    with state.admission.holding() as grown_to, io.BytesIO() as received:
+        async for chunk in request.stream():
+            received.write(chunk)
+            limits.check("max_body_bytes", received.tell())
+            grown_to(received.tell())
+        body = Upload(received.getvalue(), request.headers.get("content-type", "").lower())
+        # A small file that is packed may be heavy all the same, so it takes a turn, but it is never refused one.
+        heavy = body.media_type.startswith("multipart/") or may_unpack_past(body.data, LIGHT_BYTES)
+        async with state.admission.turn(refusable=len(body.data) > LIGHT_BYTES) if heavy else nullcontext():
+            yield body
 
 
-Body = Annotated[Upload, Depends(_read)]
+Body = Annotated[Upload, Depends(_read, scope="function")]
 
 
 async def _read_form(request: Request, body: Body) -> dict[str, Any] | None:
@@ -70,6 +78,10 @@ async def _read_form(request: Request, body: Body) -> dict[str, Any] | None:
                 fields[name] = Upload(await value.read(), (value.content_type or "").lower())
             elif name in ("reference", "current", "options"):
                 fields[name] = Upload(value.encode())
+            elif len(value) > _LONGEST_OPTION:
+                raise TooLargeError(
+                    f"The field {quoted(name)} is over {_LONGEST_OPTION:,} characters long. Shorten it."
+                )
             else:
                 fields[name] = from_text(Options, name, value)
     finally:
@@ -82,7 +94,7 @@ Form = Annotated[dict[str, Any] | None, Depends(_read_form)]
 
 def json_of(body: Upload, limits: Limits) -> Any:
     """The body as JSON, whatever its content type says: `curl -d` says that it is a form. No body is `{}`."""
-    return parse_json(unpack(body.data, limits).strip() or b"{}")
+    return parse_json(unpack(body.data, limits).strip() or b"{}", limits)
 
 
 def parsed(model: type[M], body: Upload, limits: Limits) -> M:

@@ -6,12 +6,17 @@ from collections.abc import Collection
 from pydantic import BaseModel
 
 from driftgauge.options import M, from_text, validated
+from driftgauge.tables import ReadOptions
 
 
 def add_option_flags(parser: ArgumentParser, model: type[BaseModel], without: Collection[str] = ()) -> None:
-    group = parser.add_argument_group("comparison options", "Lists are comma-separated or JSON, and objects are JSON.")
+    comparing = parser.add_argument_group(
+        "comparison options", "Lists are comma-separated or JSON, and objects are JSON."
+    )
+    reading = parser.add_argument_group("file options", "What is left out is worked out from each file.")
     for name, field in model.model_fields.items():
         if name not in without:
+            group = reading if name in ReadOptions.model_fields else comparing
             default = f" Default: {field.default}." if field.default else ""
             spellings = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
             described = f"{field.description}{default}".replace("%", "%%")

@@ -65,7 +65,7 @@ def backtest(source: Any, options: MonitorOptions, reference_until: datetime | N
 
 def _split(table: Table, timestamp: str, timezone: str, until: datetime) -> tuple[Table, Table]:
     boundary = Span(until=until).bounds(timezone)[1] or until
-    before = read_timestamps(table.require(timestamp, "timestamp"), timestamp, timezone) < (boundary - EPOCH) // INSTANT
+    before = read_timestamps(table, timestamp, timezone) < (boundary - EPOCH) // INSTANT
     if before.all() or not before.any():
         raise InputError("--reference-until must have rows on both sides of it. Choose a time within the file.")
     return table.filtered(before), table.filtered(~before)

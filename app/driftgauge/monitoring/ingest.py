@@ -13,10 +13,10 @@ from driftgauge.errors import InputError
 from driftgauge.monitoring import alerts, monitors, windows
 from driftgauge.monitoring.options import MonitorOptions, options_of
 from driftgauge.profiles import Layout, Profile, build_window_profiles
-from driftgauge.profiling import Upload, load, profile_of
+from driftgauge.profiling import Upload, habits_of, load, profile_of
 from driftgauge.store import Database
 from driftgauge.store.schema import Batch, Monitor, Receipt, Window
-from driftgauge.tables import Limits, Table
+from driftgauge.tables import NO_LIMITS, Habits, Limits, Table
 from driftgauge.timing import DAY, parse_length, rfc3339
 
 RECEIPTS_LAST = timedelta(weeks=1)
@@ -52,7 +52,9 @@ def ingest(
         if earlier := _earlier_answer(session, seen, idempotency_key, digest, now):
             return earlier
     options = options_of(seen)
-    profiles = _cut(load(table, options, limits), options.layout(seen.types), now, limits or Limits())
+    limits = limits or NO_LIMITS
+    source = load(table, options, limits, Habits.from_json(seen.file_habits).expecting(seen.types))
+    profiles = _cut(source, options.layout(seen.types), now, limits)
     pieces = {start: _Piece(profile.rows, profile.to_bytes()) for start, profile in profiles.items()}
     accepted = Accepted(rows=sum(piece.rows for piece in pieces.values()), windows=len(pieces))
 
@@ -63,6 +65,7 @@ def ingest(
         if pieces:
             _store(session, monitor, pieces, now, replace)
             _learn_types(monitor, next(iter(profiles.values())).layout)
+            _learn_habits(monitor, habits_of(source))
         if idempotency_key:
             answer = accepted.model_dump()
             session.merge(
@@ -79,15 +82,15 @@ def _cut(source: Table | Profile, layout: Layout, now: datetime, limits: Limits)
     if length is None or layout.timestamp is None:
         if isinstance(source, Profile):
             layout.check_same_cut(source.layout, ["segment_by"])
-        whole = profile_of(source, layout, newest_windows=0).without_windows()
+        whole = profile_of(source, layout, limits, newest_windows=0).without_windows()
         start = length.window_at(now, layout.timezone)[0] if length else None
         return {start: Profile(with_fields(layout, types=whole.layout.types), whole.parts)}
     if isinstance(source, Table):
-        return dict(build_window_profiles(source, layout, most=limits.max_windows, latest=now + DAY).items())
+        return dict(build_window_profiles(source, layout, limits, latest=now + DAY).items())
     layout.check_same_cut(source.layout)
     profiles = source.retyped(layout.types).split_by_window()
-    if sum(profile.rows for profile in profiles.values()) != source.rows or len(profiles) > limits.max_windows:
-        raise InputError(f"The profile's rows must all be in windows, {limits.max_windows:,} at most. Make it again.")
+    if sum(profile.rows for profile in profiles.values()) != source.rows:
+        raise InputError("The profile's rows must all be in windows. Make it again.")
     for start in profiles:
         if start > now + DAY or length.window_at(start, layout.timezone)[0] != start:
             raise InputError(
@@ -165,6 +168,13 @@ def _learn_types(monitor: Monitor, layout: Layout) -> None:
     }
     if new:
         monitor.types = monitor.types | new
+
+
+def _learn_habits(monitor: Monitor, shown: Habits) -> None:
+    """Remember what a batch proves, such as its date order, for the batches that leave it in doubt."""
+    habits = Habits.from_json(monitor.file_habits).joined(shown).to_json()
+    if habits != monitor.file_habits:
+        monitor.file_habits = habits
 
 
 def _digest(upload: Upload, replace: bool) -> str:

@@ -15,10 +15,10 @@ from driftgauge.monitoring.options import MonitorOptions, options_of
 from driftgauge.monitoring.paging import Span
 from driftgauge.options import Options
 from driftgauge.profiles import Profile
-from driftgauge.profiling import LEARNED_WINDOWS, load, reference_profile
+from driftgauge.profiling import LEARNED_WINDOWS, habits_of, load, reference_profile
 from driftgauge.store import Database
 from driftgauge.store.schema import Monitor, Reference, Window
-from driftgauge.tables import Limits
+from driftgauge.tables import NO_LIMITS, Habits, Limits
 from driftgauge.verdicts import History, learn
 from driftgauge.verdicts.history import Key
 from driftgauge.verdicts.learning import full_windows
@@ -26,10 +26,13 @@ from driftgauge.verdicts.learning import full_windows
 
 def put_reference(database: Database, name: str, table: Any, now: datetime, limits: Limits | None = None) -> Reference:
     """Make `table` the newest reference version, and make the monitor if it is missing."""
-    options = MonitorOptions()
+    options, earlier, limits = MonitorOptions(), Habits(), limits or NO_LIMITS
     with suppress(NotFoundError):
-        options = options_of(monitors.get_monitor(database, name))
-    profile = reference_profile(load(table, options, limits), options).shrink(coarse_windows=True)
+        seen = monitors.get_monitor(database, name)
+        # The names keep their spelling, since the stored windows have it.
+        options, earlier = options_of(seen), Habits.from_json(seen.file_habits).expecting(seen.types)
+    source = load(table, options, limits, earlier)
+    profile = reference_profile(source, options, limits).shrink(coarse_windows=True)
     reference = Reference(
         created_at=now,
         rows=profile.rows,
@@ -45,6 +48,7 @@ def put_reference(database: Database, name: str, table: Any, now: datetime, limi
         reference.monitor_id, reference.version = monitor.id, (monitor.reference_version or 0) + 1
         session.add(reference)
         monitor.reference_version, monitor.types = reference.version, reference.types
+        monitor.file_habits = Habits.from_json(monitor.file_habits).overruled_by(habits_of(source)).to_json()
         alerts.resolve_drift(session, monitor, "reference_changed", now)
         monitors.mark_changed(monitor, now)
     return reference

@@ -11,21 +11,23 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from driftgauge.errors import InputError
+from driftgauge.errors import InputError, quoted
 from driftgauge.profiles.labels import LabelSummary
-from driftgauge.profiles.layout import MOST_SEGMENTS, Layout, Part, Segment
+from driftgauge.profiles.layout import Layout, Part, Segment
 from driftgauge.profiles.numeric import Counts, NumericSummary
 from driftgauge.profiles.profile import Profile
 from driftgauge.profiles.summary import ColumnSummary, FillSummary, Summary, pick_rows
 from driftgauge.tables import (
+    NO_LIMITS,
     Column,
+    Limits,
     Table,
     as_labels,
     calendar_columns,
     count_labels,
     infer_types,
+    read_column,
     read_timestamps,
-    type_column,
 )
 from driftgauge.timing import EPOCH, INSTANT, parse_length
 
@@ -38,43 +40,44 @@ Rows = Counts | None
 Windows = dict[datetime | None, Rows]
 
 
-def build_profile(table: Table, layout: Layout, *, newest_windows: int | None = None) -> Profile:
+def build_profile(
+    table: Table, layout: Layout, limits: Limits = NO_LIMITS, *, newest_windows: int | None = None
+) -> Profile:
     """Summarise `table`, cut as `layout` says. Columns that `layout` gives no type get an inferred one.
 
     `newest_windows` limits how many windows get summaries of their own. The whole always covers every row.
     """
     times = _event_times(table, layout) if newest_windows != 0 else None
     windows: Windows = dict([(None, None), *islice(_window_rows(times, layout), newest_windows)])
-    return Profile(*_summarise(table, layout, times, windows))
+    return Profile(*_summarise(table, layout, times, windows, limits))
 
 
-def build_window_profiles(table: Table, layout: Layout, *, most: int, latest: datetime) -> dict[datetime, Profile]:
-    """One profile for each window of `table`, oldest first. More than `most`, or a row after `latest`, is refused."""
+def build_window_profiles(table: Table, layout: Layout, limits: Limits, *, latest: datetime) -> dict[datetime, Profile]:
+    """One profile for each window of `table`, oldest first. A row after `latest` is refused."""
     times = _event_times(table, layout, latest)
-    windows: Windows = dict(islice(_window_rows(times, layout), most + 1))
-    if len(windows) > most:
-        raise InputError(
-            f"The batch touches more than {most:,} windows, which is the limit. "
-            "Send it in parts, use a longer `window`, or raise DRIFTGAUGE_MAX_WINDOWS."
-        )
-    return Profile(*_summarise(table, layout, times, windows)).split_by_window()
+    windows: Windows = dict(islice(_window_rows(times, layout), limits.max_windows + 1))
+    limits.check("max_windows", len(windows))
+    return Profile(*_summarise(table, layout, times, windows, limits)).split_by_window()
 
 
 def _summarise(
-    table: Table, layout: Layout, times: Counts | None, windows: Windows
+    table: Table, layout: Layout, times: Counts | None, windows: Windows, limits: Limits
 ) -> tuple[Layout, dict[Part, Summary]]:
-    scored = Table({name: values for name, values in table.columns.items() if name != layout.timestamp}, table.rows)
+    scored = replace(table, columns={name: cells for name, cells in table.columns.items() if name != layout.timestamp})
     known = dict(layout.types)
     known |= dict.fromkeys(layout.segment_by, "categorical")
     if times is not None:
         known |= dict.fromkeys(calendar_columns(scored, known, times, layout.timezone), "date")
     types = infer_types(scored, known)
-    parts = _cut_into_segments(table, layout, windows)
+    parts = _cut_into_segments(table, layout, windows, limits)
+    limits.check("max_summaries", len(parts) * len(types))
     sizes = [table.rows if rows is None else len(rows) for rows in parts.values()]
     picks = [pick_rows(size) for size in sizes]
 
     def summarise(name: str) -> list[ColumnSummary]:
-        column = type_column(table.columns[name], types[name])
+        column = read_column(table, name, types[name])
+        if column.type == "categorical" and limits is not NO_LIMITS:
+            _check_label_lengths(column.values, name, limits)
         return _summarise_column(column, zip(parts.values(), picks, strict=True))
 
     columns = dict(zip(types, _map_columns(summarise, types, table.rows), strict=True))
@@ -83,6 +86,14 @@ def _summarise(
         for index, part in enumerate(parts)
     }
     return replace(layout, types=types), summaries
+
+
+def _check_label_lengths(values: pl.Series, name: str, limits: Limits) -> None:
+    if values.dtype == pl.String and (values.str.len_bytes() > limits.max_label_length).any():
+        rows = (values.str.len_chars() > limits.max_label_length).arg_true()
+        if len(rows):
+            problem = f"Row {rows[0] + 1}, column {quoted(name)}: {limits.refusal('max_label_length')}"
+            raise InputError(problem, column=name, row=rows[0] + 1)
 
 
 def _map_columns(work: Callable[[str], T], names: Iterable[str], rows: int) -> list[T]:
@@ -125,7 +136,7 @@ def _summarise_column(column: Column, parts: Iterable[tuple[Rows, Counts]]) -> l
 def _event_times(table: Table, layout: Layout, latest: datetime | None = None) -> Counts | None:
     if layout.timestamp is None or not table.rows:
         return None
-    return read_timestamps(table.require(layout.timestamp, "timestamp"), layout.timestamp, layout.timezone, latest)
+    return read_timestamps(table, layout.timestamp, layout.timezone, latest)
 
 
 def _window_rows(times: Counts | None, layout: Layout) -> Iterator[tuple[datetime, Counts]]:
@@ -142,7 +153,7 @@ def _window_rows(times: Counts | None, layout: Layout) -> Iterator[tuple[datetim
         after = first
 
 
-def _cut_into_segments(table: Table, layout: Layout, windows: Windows) -> dict[Part, Rows]:
+def _cut_into_segments(table: Table, layout: Layout, windows: Windows, limits: Limits) -> dict[Part, Rows]:
     parts: dict[Part, Rows] = {Part(start): rows for start, rows in windows.items()}
     if not layout.segment_by or not table.rows:
         return parts
@@ -150,12 +161,8 @@ def _cut_into_segments(table: Table, layout: Layout, windows: Windows) -> dict[P
         {f"key_{index}": as_labels(table.require(name, "segment_by")) for index, name in enumerate(layout.segment_by)}
     )
     groups = keys.with_row_index("rows").group_by(keys.columns, maintain_order=True).agg("rows")
-    if groups.height > MOST_SEGMENTS:
-        raise InputError(
-            f"`segment_by` gives {groups.height:,} segments, and the limit is {MOST_SEGMENTS}. "
-            "Segment by columns with fewer values.",
-            field="segment_by",
-        )
+    if groups.height > limits.max_segments:
+        raise InputError(f"{limits.refusal('max_segments')} There are {groups.height:,}.", field="segment_by")
     segments: list[Segment] = groups.drop("rows").rows()
     codes = np.empty(table.rows, np.uint8)
     for code, members in enumerate(groups["rows"]):
@@ -167,4 +174,5 @@ def _cut_into_segments(table: Table, layout: Layout, windows: Windows) -> dict[P
         for segment, found in zip(segments, np.split(positions[present.argsort(kind="stable")], ends), strict=False):
             if len(found):
                 parts[Part(start, segment)] = found
+        limits.check("max_summaries", len(parts))
     return parts

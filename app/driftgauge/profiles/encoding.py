@@ -19,7 +19,8 @@ from driftgauge.profiles.labels import LabelSummary
 from driftgauge.profiles.layout import WHOLE, Layout, Part
 from driftgauge.profiles.numeric import NumericSummary
 from driftgauge.profiles.summary import SAMPLED_ROWS, ColumnSummary, FillSummary, Summary
-from driftgauge.tables import ColumnType
+from driftgauge.tables import NO_LIMITS, ColumnType, Limits
+from driftgauge.tables.json_text import check_json_size
 from driftgauge.tables.reading import LONGEST_NAME
 from driftgauge.timing import check_timezone, parse_length, rfc3339
 
@@ -50,22 +51,44 @@ def encode(layout: Layout, parts: dict[Part, Summary]) -> bytes:
     return b"".join([_PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(header)), header, *(a.tobytes() for a in arrays)])
 
 
-def decode(data: bytes) -> tuple[Layout, dict[Part, Summary]]:
+def decode(data: bytes, limits: Limits = NO_LIMITS) -> tuple[Layout, dict[Part, Summary]]:
     if not data.startswith(MAGIC) or len(data) < _PREAMBLE.size:
         raise InputError("This is not a driftgauge profile. Make one with Profile.to_bytes().")
     _, version, header_size = _PREAMBLE.unpack_from(data)
     if version != FORMAT_VERSION:
         raise InputError(f"The profile has format version {version}, which is not known here. Upgrade driftgauge.")
+    text = data[_PREAMBLE.size : _PREAMBLE.size + header_size]
+    check_json_size(text, limits)
     try:
-        header = pydantic_core.from_json(data[_PREAMBLE.size : _PREAMBLE.size + header_size])
+        header = pydantic_core.from_json(text)
+        limits.check("max_columns", len(header["layout"]["types"]))
+        limits.check("max_summaries", len(header["parts"]) * max(1, len(header["layout"]["types"])))
+        limits.check("max_cells", sum(_count(length) for _, length in header["arrays"]))
         arrays = _arrays(data, _PREAMBLE.size + header_size, header["arrays"])
         layout = _layout(**header["layout"])
         parts = dict(_part(layout, arrays, **described) for described in header["parts"])
         _require(WHOLE in parts and all(Part(part.window) in parts for part in parts), "a part is missing")
         _require(all(summary.rows <= parts[WHOLE].rows for summary in parts.values()), "a part exceeds the whole")
+    except InputError:
+        raise
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, StopIteration, RuntimeError) as error:
         raise InputError(f"The profile is damaged ({str(error)[:200]!r}). Make it again from its table.") from None
+    if limits is not NO_LIMITS:
+        _check_limits(parts, limits)
     return layout, parts
+
+
+def _check_limits(parts: dict[Part, Summary], limits: Limits) -> None:
+    limits.check("max_windows", len({part.window for part in parts} - {None}))
+    limits.check("max_segments", len({part.segment for part in parts} - {None}))
+    for part, summary in parts.items():
+        texts = [label or "" for label in part.segment or ()]
+        for column in summary.columns.values():
+            if isinstance(column, LabelSummary):
+                texts += [*column.labels, *column.undercounts]
+            elif isinstance(column, NumericSummary):
+                texts.append(column.unparsable_example or "")
+        limits.check("max_label_length", max(map(len, texts), default=0))
 
 
 def _describe(column: ColumnSummary, arrays: list[np.ndarray]) -> dict[str, Any]:

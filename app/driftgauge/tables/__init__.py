@@ -1,24 +1,34 @@
 """Bytes and data frames in, typed columns out."""
 
-from driftgauge.tables.columns import Column, ColumnType, as_labels, count_labels, type_column
-from driftgauge.tables.formats import parse_json, read_bytes, unpack
+from driftgauge.tables.columns import Column, ColumnType, as_labels, count_labels, read_column, type_column
+from driftgauge.tables.conforming import conform
+from driftgauge.tables.formats import may_unpack_past, read_bytes, unpack
+from driftgauge.tables.habits import Habits
 from driftgauge.tables.inference import infer_types
-from driftgauge.tables.reading import Limits, ReadOptions, Table
+from driftgauge.tables.json_text import parse_json
+from driftgauge.tables.limits import NO_LIMITS, Limits
+from driftgauge.tables.reading import Reading, ReadOptions, Table
 from driftgauge.tables.sources import read_table
 from driftgauge.tables.timestamps import calendar_columns, read_timestamps
 
 __all__ = [
+    "NO_LIMITS",
     "Column",
     "ColumnType",
+    "Habits",
     "Limits",
     "ReadOptions",
+    "Reading",
     "Table",
     "as_labels",
     "calendar_columns",
+    "conform",
     "count_labels",
     "infer_types",
+    "may_unpack_past",
     "parse_json",
     "read_bytes",
+    "read_column",
     "read_table",
     "read_timestamps",
     "type_column",

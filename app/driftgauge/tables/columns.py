@@ -6,10 +6,16 @@ from typing import Literal
 
 import polars as pl
 
+from driftgauge.errors import InputError, quoted
+from driftgauge.tables.numbers import NULL_SPELLINGS, DoubtfulNumberError, Notation, parse_numbers
+from driftgauge.tables.reading import Table
+
 # Only numeric and categorical columns keep values. An `empty` column has shown no value to tell its type by.
 ColumnType = Literal["numeric", "categorical", "identifier", "text", "date", "ignored", "empty"]
 
-_NULL_SPELLINGS = ["", "na", "n/a", "nan", "null", "none", "nil", "-", "?", "#n/a"]
+_NULLS_AS_TYPED = sorted(
+    {case(word) for word in NULL_SPELLINGS for case in (str.lower, str.upper, str.title)} | {"NaN", "NaT"}
+)
 _BOOLEAN_SPELLINGS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 
@@ -23,31 +29,46 @@ class Column:
     unparsable: pl.Series | None = None
 
 
+def read_column(table: Table, name: str, column_type: ColumnType) -> Column:
+    """Like `type_column`, but a number that could be read in two ways is refused."""
+    values = table.columns[name]
+    if column_type != "numeric":
+        return type_column(values, column_type)
+    try:
+        return Column(column_type, *_as_numbers(values, table.notation))
+    except DoubtfulNumberError as doubt:
+        row = (_as_text(values) == doubt.cell).arg_true()[0] + 1
+        raise InputError(
+            f"Row {row} has {quoted(doubt.cell)} in column {quoted(name)}, where the mark could set off decimals or "
+            "thousands. Set decimal=. if this file writes a half as 0.5, or decimal=, if it writes 0,5.",
+            field="decimal",
+            column=name,
+            row=row,
+        ) from None
+
+
 def type_column(values: pl.Series, column_type: ColumnType) -> Column:
     if column_type == "numeric":
         return Column(column_type, *as_numbers(values))
     if column_type == "categorical":
         return Column(column_type, values if _is_plain(values) else _as_text(values))
-    return Column(column_type, is_filled(values))
+    return Column(column_type, is_filled(values, spelled_nulls=column_type in ("date", "identifier")))
 
 
-def as_numbers(values: pl.Series) -> tuple[pl.Series, pl.Series | None]:
-    """The column as floats, and the text of the cells that are neither numbers nor null."""
+def as_numbers(values: pl.Series, notation: Notation = ".") -> tuple[pl.Series, pl.Series | None]:
+    """The column as floats, and the text of the cells that are neither numbers nor null. In doubt, 1.234 is small."""
+    return _as_numbers(values, "," if notation == "," else ".")
+
+
+def _as_numbers(values: pl.Series, notation: Notation) -> tuple[pl.Series, pl.Series | None]:
     if values.dtype == pl.Duration:
         return values.dt.total_microseconds() / 1e6, None
     if values.dtype.is_decimal():
         # Through text, so that 0.1 is the same float as it is in a CSV file.
-        values = values.cast(pl.String)
+        return values.cast(pl.String).cast(pl.Float64), None
     if values.dtype.is_numeric() or values.dtype == pl.Null:
         return values.cast(pl.Float64), None
-    text = _as_text(values)
-    numbers = text.cast(pl.Float64, strict=False)
-    if numbers.null_count() == text.null_count():
-        return numbers, None
-    text = text.str.strip_chars()
-    numbers = text.cast(pl.Float64, strict=False)
-    unparsable = text.set(numbers.is_not_null() | text.str.to_lowercase().is_in(_NULL_SPELLINGS), None)
-    return numbers, unparsable if unparsable.count() else None
+    return parse_numbers(_as_text(values), notation)
 
 
 def as_labels(values: pl.Series) -> pl.Series:
@@ -69,9 +90,9 @@ def count_labels(values: pl.Series) -> dict[str, int]:
     return dict(counted)
 
 
-def is_filled(values: pl.Series) -> pl.Series:
+def is_filled(values: pl.Series, *, spelled_nulls: bool = False) -> pl.Series:
     if values.dtype == pl.String:
-        return (values.str.strip_chars() != "").fill_null(False)
+        return ~values.str.strip_chars().is_in(_NULLS_AS_TYPED if spelled_nulls else [""]).fill_null(True)
     return values.is_not_nan().fill_null(False) if values.dtype.is_float() else values.is_not_null()
 
 
@@ -83,6 +104,6 @@ def _as_text(values: pl.Series) -> pl.Series:
     if values.dtype.is_float():
         # 7.0 is the label 7: pandas turns whole numbers into floats as soon as one is missing.
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if _is_plain(values):
+    if _is_plain(values) or values.dtype == pl.Null:
         return values.cast(pl.String)
     return pl.Series([None if value is None else str(value) for value in values.to_list()], dtype=pl.String)

@@ -2,100 +2,120 @@
 
 import gzip
 import io
+import re
 import zlib
-from collections.abc import Callable
-from typing import Any
 
-import polars as pl
-import pydantic_core
+from driftgauge.errors import InputError
+from driftgauge.tables.columnar import COLUMNAR_MAGIC, read_columnar
+from driftgauge.tables.delimited import read_csv
+from driftgauge.tables.isolation import read_isolated
+from driftgauge.tables.json_text import BOM, read_json
+from driftgauge.tables.limits import NO_LIMITS, Limits
+from driftgauge.tables.reading import Reading, Table
+from driftgauge.tables.workbooks import read_workbook
 
-from driftgauge.errors import InputError, TooLargeError
-from driftgauge.tables.reading import Limits, ReadOptions, Table
-from driftgauge.tables.records import table_of_records, table_of_values
-
-_BOM = b"\xef\xbb\xbf"
-_BINARY_FORMATS: dict[bytes, tuple[str, Callable[[io.BytesIO], pl.DataFrame]]] = {
-    b"PAR1": ("Parquet", pl.read_parquet),
-    b"ARROW1": ("Arrow", pl.read_ipc),
-    b"\xff\xff\xff\xff": ("Arrow", pl.read_ipc_stream),
+_GZIP = b"\x1f\x8b"
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_GZIP_ERRORS = (OSError, EOFError, zlib.error)
+_CHUNK = 2**24
+_FORMATS = "Send a table as CSV, JSON, JSON Lines, xlsx, Parquet or Arrow, plain or gzipped."
+_OTHER_FORMATS = {
+    "packed with zstd, bzip2, xz or 7-Zip": rb"\x28\xb5\x2f\xfd|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf",
+    "a tar archive": rb"(?s).{257}ustar[\0 ]",
+    "a PDF document": rb"%PDF-",
+    "a SQLite database": rb"SQLite format 3\0",
+    "a web page or XML": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html[ >]|\?xml|table[ >]|head>)",
+    "a Git LFS pointer": rb"version https://git-lfs",
 }
-_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError)
+# A CSV header may begin with a bracket too, as in `[id],[name]`. A comment is let through, to be refused as JSON.
+_JSON_START = (
+    rb'\s*+(?://[^\n]*+\s*+|/\*[^*]*+\*/\s*+)*+(?:\{\s*+["\'}/]|\[\s*+(?:[\[\]{"/\d-]|true|false|null|NaN|Inf))'
+)
 
 
-def unpack(data: bytes, limits: Limits | None = None) -> bytes:
+def unpack(data: bytes, limits: Limits = NO_LIMITS) -> bytes:
     """`data` without its gzip wrapping, if it has one."""
-    if not data.startswith(b"\x1f\x8b"):
+    if not data.startswith(_GZIP):
         return data
     try:
-        unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.max_unpacked_bytes + 1 if limits else -1)
-    except (OSError, EOFError, zlib.error) as error:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+            unpacked = stream.read(-1 if limits is NO_LIMITS else _CHUNK)
+            # The rest is measured before it is kept, so that a refusal costs no memory.
+            while stream.tell() <= limits.max_unpacked_bytes and stream.read(_CHUNK):
+                pass
+            limits.check("max_unpacked_bytes", size := stream.tell())
+            if size > len(unpacked):
+                stream.seek(0)
+                unpacked = stream.read(size)
+    except _GZIP_ERRORS as error:
         raise InputError(f"The gzip data is damaged ({error}). Pack it again.") from None
-    if limits and len(unpacked) > limits.max_unpacked_bytes:
-        raise TooLargeError(
-            f"The data unpacks to more than {limits.max_unpacked_bytes:,} bytes. "
-            "Send it in parts, or raise DRIFTGAUGE_MAX_UNPACKED_BYTES."
-        )
-    if unpacked.startswith(b"\x1f\x8b"):
+    if unpacked.startswith(_GZIP):
         raise InputError("The data is gzipped twice. Pack it once.")
     return unpacked
 
 
-def read_bytes(data: bytes, options: ReadOptions, media_type: str = "") -> Table:
-    """A table from an unpacked file. `media_type` only settles whether text is JSON or CSV."""
-    for magic, (name, read) in _BINARY_FORMATS.items():
-        if data.startswith(magic):
-            try:
-                return Table.of_frame(read(io.BytesIO(data)))
-            except _POLARS_ERRORS as error:
-                raise InputError(f"The {name} data is damaged ({_first_line(error)}). Write it again.") from None
-    if "parquet" in media_type or "arrow" in media_type:
-        raise InputError(f"The data is not {media_type}. With curl, send files with --data-binary.")
-    text = data.removeprefix(_BOM).lstrip()
-    if not text:
-        raise InputError("The data is empty. Send a table as JSON, JSON Lines, CSV, Parquet or Arrow.")
-    if "json" in media_type or (text.startswith((b"{", b"[")) and "csv" not in media_type):
-        return _read_json(text)
-    return _read_csv(text, options)
-
-
-def parse_json(data: bytes) -> Any:
-    """JSON, with the NaN and Infinity that Python clients write."""
-    try:
-        return pydantic_core.from_json(data.removeprefix(_BOM))
-    except ValueError as error:
-        raise InputError(f"The JSON is not valid: {error}. Correct it and send it again.") from None
-
-
-def _read_json(text: bytes) -> Table:
-    try:
-        return table_of_values(pydantic_core.from_json(text))
-    except InputError:
-        raise
-    except ValueError as error:
-        if "trailing characters" not in str(error):
-            return table_of_values(parse_json(text))
-    records = []
-    for row, line in enumerate(filter(bytes.strip, text.splitlines()), 1):
+def may_unpack_past(data: bytes, size: int) -> bool:
+    """Whether a file might hold more than `size` bytes, as far as a quick look can tell."""
+    if data.startswith(_GZIP):
         try:
-            records.append(pydantic_core.from_json(line))
-        except ValueError as error:
-            raise InputError(f"Row {row} is not valid JSON: {error}. Put one record on each line.", row=row) from None
-    return table_of_records(records)
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(size + 1)
+        except _GZIP_ERRORS:
+            return False
+    return len(data) > size or data.startswith(COLUMNAR_MAGIC + _WORKBOOK_MAGIC)
 
 
-def _read_csv(text: bytes, options: ReadOptions) -> Table:
-    if b"\n" not in text and b"\r" not in text:
-        raise InputError("The CSV data is one line, with no rows. With curl, use --data-binary: -d drops line ends.")
-    try:
-        # As text: inference by polars drops leading zeros, and looks only at the first rows.
-        frame = pl.read_csv(text, has_header=False, infer_schema=False, separator=options.separator)
-    except _POLARS_ERRORS as error:
-        raise InputError(f"The CSV data cannot be read ({_first_line(error)}). Save it again as UTF-8 CSV.") from None
-    body = frame.slice(1)
-    if frame.width > 1:
-        body = body.filter(pl.any_horizontal(pl.all().is_not_null()))
-    return Table.of(zip(((name or "").strip() for name in frame.row(0)), body.get_columns(), strict=True))
+def read_bytes(data: bytes, reading: Reading, media_type: str = "") -> Table:
+    """A table from an unpacked file. `media_type` only settles whether text is JSON or CSV."""
+    # A CSV header may begin with PAR1, but has no binary bytes.
+    if data.startswith(COLUMNAR_MAGIC) and not re.match(rb"PAR1[^\x00-\x08\n\x0e-\x1f]*+\n", data):
+        isolated = reading.limits is not NO_LIMITS
+        return read_isolated(read_columnar, data, reading) if isolated else read_columnar(data, reading)
+    if data.startswith(_WORKBOOK_MAGIC):
+        # Even a caller's own: one stray cell in a far corner asks for the memory of the whole sheet.
+        return read_isolated(read_workbook, data, reading)
+    if media_type.startswith("multipart/") or any(word in media_type for word in ("parquet", "arrow", "spreadsheet")):
+        kind = media_type.partition(";")[0]
+        problem = "is a form, not a table" if kind.startswith("multipart/") else f"is not {kind}"
+        raise InputError(f"The data {problem}. With curl, send the file as the body, with --data-binary @FILE.")
+    for name, start in _OTHER_FORMATS.items():
+        if re.match(start, data):
+            raise InputError(f"The data is {name}. {_FORMATS}")
+    # JSON that is sent as JSON is UTF-8 (RFC 8259), and single records should not wait for a guess.
+    encoding = reading.options.encoding
+    text = _unfenced((data if "json" in media_type else _as_utf8(data, encoding)).removeprefix(BOM))
+    if not text or text.isspace():
+        raise InputError(f"The data is empty. {_FORMATS}")
+    if "json" in media_type or re.match(_JSON_START, text):
+        return read_json(text, reading.limits)
+    if (
+        len(re.findall(rb"[\x00-\x08\x0e-\x19]", text[:2000])) > 0.2 * len(text[:2000])
+        and not reading.options.separator
+    ):
+        raise InputError(f"The data is not text. {_FORMATS} If it is text, set `encoding`, such as utf-16-le.")
+    return read_csv(text, reading)
 
 
-def _first_line(error: BaseException) -> str:
-    return str(error).partition("\n")[0][:200]
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+    if encoding:
+        try:
+            return data.decode(encoding).encode()
+        except UnicodeError as error:
+            raise InputError(f"The file is not {encoding} ({error}). Correct `encoding`.", field="encoding") from None
+    from charset_normalizer import from_bytes
+
+    found = from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
+    ).best()
+    if found is None:
+        raise InputError(
+            f"The data is not text in UTF-8, UTF-16 or CP1252. If it is other text, set `encoding`. {_FORMATS}",
+            field="encoding",
+        )
+    return data if found.encoding == "utf_8" else found.output()
+
+
+def _unfenced(text: bytes) -> bytes:
+    """Without the code fence of a table copied from Markdown, or the end-of-file mark of DOS."""
+    if text.startswith(b"```"):
+        text = text.partition(b"\n")[2].rstrip().removesuffix(b"```")
+    return text.removesuffix(b"\x1a")

@@ -6,13 +6,16 @@ import numpy as np
 import polars as pl
 
 from driftgauge.tables.columns import ColumnType, as_labels, as_numbers, is_filled
+from driftgauge.tables.dates import DATE
+from driftgauge.tables.numbers import Notation
 from driftgauge.tables.reading import Table
 
 # A look at this many cells rules most types out, so that few columns need a full pass.
 _GLANCE = 200
 # Fewer values than this can all differ by chance.
 _FEWEST_IDENTIFIERS = 50
-_DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ].*)?$"
+# Anything longer is a document, however often it recurs.
+_LONGEST_LABEL = 1000
 # Leading zeros, or more digits than a float holds, make a code and not a quantity.
 _CODE = r"^\s*(0\d+|\d{17,})\s*$"
 
@@ -20,7 +23,7 @@ _CODE = r"^\s*(0\d+|\d{17,})\s*$"
 def infer_types(table: Table, known: Mapping[str, ColumnType]) -> dict[str, ColumnType]:
     """The type of each column of `table`: the known one if there is one."""
     types = {
-        name: _infer(values) if known.get(name, "empty") == "empty" else known[name]
+        name: _infer(values, table.notation) if known.get(name, "empty") == "empty" else known[name]
         for name, values in table.columns.items()
     }
     # A counter that comes alone is what the user wants compared.
@@ -30,7 +33,7 @@ def infer_types(table: Table, known: Mapping[str, ColumnType]) -> dict[str, Colu
     return types
 
 
-def _infer(values: pl.Series) -> ColumnType:
+def _infer(values: pl.Series, notation: Notation) -> ColumnType:
     if values.null_count() == len(values):
         return "empty"
     if values.dtype == pl.Boolean:
@@ -43,9 +46,9 @@ def _infer(values: pl.Series) -> ColumnType:
         return "text"
     values = values.drop_nulls()
     glance = values.gather_every(max(1, len(values) // _GLANCE)).cast(pl.String)
-    words = as_numbers(glance)[1]
+    words = as_numbers(glance, notation)[1]
     if words is None or words.count() < len(glance) / 2:
-        numbers, words = as_numbers(values)
+        numbers, words = as_numbers(values, notation)
         if _are_quantities(numbers, words) and not values.cast(pl.String).str.contains(_CODE).any():
             return _infer_numeric(numbers)
     return _infer_text(values, glance)
@@ -57,9 +60,12 @@ def _are_quantities(numbers: pl.Series, words: pl.Series | None) -> bool:
 
 
 def _infer_text(values: pl.Series, glance: pl.Series) -> ColumnType:
-    glance = glance.filter(is_filled(glance))
-    if len(glance) and glance.str.strip_chars().str.contains(_DATE).sum() >= 0.9 * len(glance):
+    dates = glance.str.strip_chars().str.contains(DATE).sum()
+    if dates and dates >= 0.9 * int(is_filled(glance, spelled_nulls=True).sum()):
         return "date"
+    glance = glance.filter(is_filled(glance))
+    if (glance.str.len_chars() > _LONGEST_LABEL).any():
+        return "text"
     if len(glance) < _FEWEST_IDENTIFIERS or glance.n_unique() < 0.5 * len(glance):
         return "categorical"
     labels = as_labels(values).drop_nulls()
@@ -77,6 +83,8 @@ def _infer_numeric(numbers: pl.Series) -> ColumnType:
         return "numeric"
     if not len(glance) and not is_filled(numbers).any():
         return "empty"
+    if len(glance) >= 5 and _are_compact_dates(glance):
+        return "date"
     if len(glance) and len(np.unique(glance)) < len(glance) and glance.min() < 1e9:
         return "numeric"
     values = numbers.to_numpy()
@@ -86,6 +94,14 @@ def _infer_numeric(numbers: pl.Series) -> ColumnType:
     if _are_epoch_times(values):
         return "date"
     return "identifier" if _are_counted_off(values) else "numeric"
+
+
+def _are_compact_dates(values: np.ndarray) -> bool:
+    """Such as 20240131."""
+    if values.min() < 1900_00_00 or values.max() > 2100_00_00:
+        return False
+    month, day = values // 100 % 100, values % 100
+    return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
 
 
 def _are_epoch_times(values: np.ndarray) -> bool:

@@ -1,35 +1,94 @@
 """What every reader takes and returns."""
 
+import codecs
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from driftgauge.errors import InputError, quoted
+from driftgauge.tables.habits import Habits
+from driftgauge.tables.limits import NO_LIMITS, Limits
+from driftgauge.tables.numbers import Notation
 
 # PostgreSQL cannot index a longer name when each character takes four bytes.
 LONGEST_NAME = 500
+LAST_HEADER_LINE = 10_000
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+# Python has these codecs, but no file is saved in them, and some take quadratic time.
+_NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
+
+
+def _check_separator(text: str) -> str:
+    separator = _SEPARATOR_NAMES.get(text.lower(), text)
+    if len(separator) != 1 or not separator.isascii() or separator.isalnum() or separator in '"\r\n\0':
+        raise ValueError("Give one character, such as ; or |, or the word tab.")
+    return separator
+
+
+def _check_encoding(name: str) -> str:
+    try:
+        if codecs.lookup(name).name not in _NOT_CHARSETS and "a".encode(name):
+            return name
+    except (LookupError, ValueError):
+        pass
+    raise ValueError("Give the name of a text encoding, such as utf-8, utf-16, cp1252 or shift_jis.")
+
+
+def _check_header(header: Any) -> bool | int:
+    if isinstance(header, bool) or (isinstance(header, int) and 1 <= header <= LAST_HEADER_LINE):
+        return header
+    raise ValueError("Give true, false, or the number of the line that holds the column names, counted from 1.")
+
+
+def _check_date_format(pattern: str) -> str:
+    if pattern != "excel" and "%" not in pattern:
+        raise ValueError("Give a pattern such as %d/%m/%Y or %Y%m%d %H%M, or the word excel.")
+    return pattern
+
+
+_Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)]
+_Texts = Annotated[
+    list[_Text], Field(max_length=100), BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
+_Header = Annotated[bool | int, PlainValidator(_check_header, json_schema_input_type=bool | int)]
 
 
 class ReadOptions(BaseModel):
-    """How a file is read."""
+    """How a file is read. What is left out is worked out from the file."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
-    separator: str = Field(",", pattern=r"^[\t -~]$", description="The character between the fields of a CSV file.")
+    separator: Annotated[str, AfterValidator(_check_separator)] | None = Field(
+        None, description="The character between the fields of a CSV file, or the word tab."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark, for numbers such as 1,234 that could be read either way."
+    )
+    encoding: Annotated[_Text, AfterValidator(_check_encoding)] | None = Field(
+        None, description="The encoding of a text file that is not UTF-8, UTF-16 or CP1252."
+    )
+    header: _Header | None = Field(
+        None, description="Whether a row holds the column names (true or false), or the number of its line."
+    )
+    date_format: Annotated[_Text, AfterValidator(_check_date_format)] | None = Field(
+        None, description="How timestamps are written, such as %d/%m/%Y, or excel for a spreadsheet's day numbers."
+    )
+    null_values: _Texts | None = Field(None, description="More values that mean null, in every column.")
+    sheet: _Text | None = Field(None, description="The name of a workbook's sheet, or its number, counted from 1.")
 
 
-class Limits(BaseModel):
-    """The largest input that the server takes."""
+@dataclass(frozen=True)
+class Reading:
+    """All that a reader is told, apart from the data."""
 
-    model_config = ConfigDict(defer_build=True)
-
-    max_body_bytes: int = Field(512 * 2**20, gt=0, description="The largest request body.")
-    max_unpacked_bytes: int = Field(2 * 2**30, gt=0, description="The largest size that a gzipped body may unpack to.")
-    max_windows: int = Field(20_000, gt=0, description="The most windows that one batch may touch.")
+    options: ReadOptions
+    habits: Habits = field(default_factory=Habits)
+    limits: Limits = field(default_factory=lambda: NO_LIMITS)
 
 
 @dataclass(frozen=True)
@@ -41,6 +100,12 @@ class Table:
 
     columns: dict[str, pl.Series]
     rows: int
+    # The character between its fields, if it came from a CSV file.
+    separator: str = ""
+    # How its numbers and its timestamps are to be read, and what it settles about later files.
+    notation: Notation = "plain"
+    date_format: str | None = None
+    habits: Habits = field(default_factory=Habits)
 
     @classmethod
     def of(cls, named: Iterable[tuple[str, pl.Series]]) -> "Table":
@@ -61,10 +126,6 @@ class Table:
                     column=name,
                 )
         return cls({name: values.alias("") for name, values in pairs}, rows)
-
-    @classmethod
-    def of_frame(cls, frame: pl.DataFrame) -> "Table":
-        return cls.of(zip(frame.columns, frame.get_columns(), strict=True))
 
     def filtered(self, kept: np.ndarray) -> "Table":
         return replace(

@@ -4,20 +4,19 @@ from typing import Any
 
 import polars as pl
 
+from driftgauge.tables.limits import Limits
 from driftgauge.tables.reading import Table
-from driftgauge.tables.records import series_of, table_of_values
+from driftgauge.tables.records import table_of_columns, table_of_frame, table_of_values
 
 
-def read_table(source: Any) -> Table:
+def read_table(source: Any, limits: Limits) -> Table:
     """A pandas, polars or Arrow table, a dict of columns, a list of records or a list of values."""
-    if isinstance(source, Table):
-        return source
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if isinstance(source, pl.DataFrame):
-        return Table.of_frame(source)
+        return table_of_frame(source, limits)
     if hasattr(source, "iloc") and hasattr(source, "columns"):
-        return Table.of((str(name), series_of(values)) for name, values in source.items())
+        return table_of_columns(source.items(), limits)
     if hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
-        return Table.of_frame(pl.DataFrame(source))
-    return table_of_values(source)
+        return table_of_frame(pl.DataFrame(source), limits)
+    return table_of_values(source, limits)

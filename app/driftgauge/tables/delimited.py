@@ -1,0 +1,223 @@
+"""CSV: the dialect is worked out from the head of the file, and then polars parses the rows as text."""
+
+import csv
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby, islice
+
+import polars as pl
+
+from driftgauge.errors import InputError, TooLargeError, quoted
+from driftgauge.tables.columns import is_filled
+from driftgauge.tables.grid import NOTE, named, trimmed
+from driftgauge.tables.heading import HEAD_ROWS, Heading, Row, find_heading, kind_of, row_of_names
+from driftgauge.tables.reading import Reading, Table
+
+# Of separators that fit equally well the earlier wins, since it is the less likely to be part of a value.
+_SEPARATORS = ("\t", ";", "|", ",")
+_HEAD_BYTES = 2**18
+_LONGEST_LINE = 2**24
+_QUOTED = rb'"(?:[^"]++|"")*+"'
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How to parse a file's rows, which begin at byte `start`, on line `line`, and have at most `width` fields."""
+
+    separator: str
+    heading: Heading
+    start: int
+    line: int
+    width: int
+
+
+def read_csv(text: bytes, reading: Reading) -> Table:
+    """`text` is UTF-8."""
+    if b"\r" in text and text.count(b"\r") != text.count(b"\r\n"):
+        text = text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    dialect = find_dialect(text, reading)
+    # A note at the end may hold more separators than a row does.
+    notes = [line for line in text[-2000:].decode(errors="replace").split("\n")[1:] if re.match(NOTE, line)]
+    dialect = replace(dialect, width=max([dialect.width, *(note.count(dialect.separator) + 1 for note in notes)]))
+    if len(text) * dialect.width > reading.limits.max_cells:
+        reading.limits.check_shape(text.count(b"\n", dialect.start, -1) + 1, dialect.width)
+    cells = trimmed(parse_rows(memoryview(text)[dialect.start :], dialect), dialect.heading)
+    names = dialect.heading.names
+    for values in cells.get_columns()[len(names) :] if names else ():
+        if len(overflowing := is_filled(values).arg_true()):
+            raise _too_many_fields(f"Row {overflowing[0] + 1}", dialect, overflowing[0] + 1)
+    return replace(named(cells, dialect.heading, reading), separator=dialect.separator)
+
+
+def find_dialect(text: bytes, reading: Reading) -> Dialect:
+    """Needs only the head of the file, with LF or CRLF line ends."""
+    header = reading.options.header
+    header_line = None if header is None or isinstance(header, bool) else header
+    raw, separator = _head_lines(text, HEAD_ROWS + (header_line or 0)), reading.options.separator
+    lines = [line.decode(errors="replace") for line in raw]
+    if declared := re.fullmatch(r'"?sep=([\t -/:-@\[-`{-~])"?[,;\t]*\r?\n', lines[0], re.IGNORECASE):
+        separator, lines[0] = separator or declared[1].replace('"', ","), "\n"
+    if header_line:
+        lines[: header_line - 1] = ["\n"] * len(lines[: header_line - 1])
+    separator = separator or _find_separator(lines, reading)
+    rows, ends = _split(lines, separator)
+    reading.limits.check("max_columns", max(map(len, rows), default=0))
+    if b"\n" not in text and sum(map(len, rows)) != len(reading.habits.columns):
+        raise InputError("The CSV data is one line, with no rows. With curl, use --data-binary: -d drops line ends.")
+    heading = find_heading(rows, reading, header_line - 1 if header_line else None)
+    line = ends[heading.first_row - 1] if heading.first_row else 0
+    body = [row for row in rows[heading.first_row :] if any(row)]
+    if heading.names:
+        _check_separator(heading.names, separator, reading)
+        if _has_row_labels(heading.names, body, "".join(lines[line : line + 1]), separator):
+            heading = replace(heading, names=["", *heading.names])
+    width = max(map(len, [heading.names or [""], *body]))
+    return Dialect(separator, heading, sum(map(len, raw[:line])), line + 1, width)
+
+
+def parse_rows(rows: bytes | memoryview, dialect: Dialect) -> pl.DataFrame:
+    """Any run of whole rows, as text: inference by polars drops leading zeros, and looks only at the first rows."""
+    separator = dialect.separator.encode()
+    # A first line of our own sets the width, and keeps polars from taking a start such as x^2 for compressed data.
+    text = b"".join([separator.join([b"c"] * dialect.width), b"\n", rows])
+    if b'"' not in text or not re.search(b' "(?<=[\n' + re.escape(separator) + b' ] ")', text):
+        with suppress(pl.exceptions.PolarsError):
+            return _parse(text, dialect)
+    text = _requoted(text, dialect)
+    _check_widths(text, dialect)
+    try:
+        return _parse(text, dialect, truncate=True)
+    except pl.exceptions.PolarsError as error:
+        reason = quoted(str(error).partition("\n")[0], 100)
+        raise InputError(f"The CSV data cannot be read ({reason}). Save it again as UTF-8 CSV.") from None
+
+
+def _parse(text: bytes, dialect: Dialect, *, truncate: bool = False) -> pl.DataFrame:
+    return pl.read_csv(
+        text, has_header=False, infer_schema=False, separator=dialect.separator, truncate_ragged_lines=truncate
+    ).slice(1)
+
+
+def _requoted(text: bytes, dialect: Dialect) -> bytes:
+    """With the quoting that polars needs: no spaces around a quoted field, and none left bare, as in `5" disk`."""
+    separator = re.escape(dialect.separator.encode())
+    spaces = b"" if dialect.separator == " " else b" *+"
+    field = rb'(?<![^%b\n])(?:%b(%b)%b(?=%b|\r?\n|\Z)|[^"%b\n]*+"[^%b\r\n]*+)'
+
+    def requote(found: re.Match[bytes]) -> bytes:
+        if found[1]:
+            return found[1]
+        if found[0].lstrip().startswith(b'"') and found[0].count(b'"') % 2:
+            raise InputError(
+                f"Line {_line_at(text, found.start(), dialect)} opens a quote that is not closed at the end of its "
+                'field. Close it, and write a quote inside a field as "". The file may have been cut short.'
+            )
+        return b'"' + found[0].replace(b'"', b'""') + b'"'
+
+    return re.sub(field % (separator, spaces, _QUOTED, spaces, separator, separator, separator), requote, text)
+
+
+def _check_widths(text: bytes, dialect: Dialect) -> None:
+    """Refuse a row with more filled fields than the dialect has room for."""
+    separator = re.escape(dialect.separator.encode())
+    field = rb"(?:%b|[^%b\n]*+)" % (_QUOTED, separator)
+    row = rb"(?>%b(?:%b%b){0,%d})[%b \r]*+(?:\n|\Z)" % (field, separator, field, dialect.width - 1, separator)
+    sound = re.match(rb"(?:%b)*+" % row, text)
+    if sound and sound.end() < len(text):
+        raise _too_many_fields(f"Line {_line_at(text, sound.end(), dialect)}", dialect)
+
+
+def _line_at(text: bytes, offset: int, dialect: Dialect) -> int:
+    return dialect.line + text.count(b"\n", 0, offset) - 1
+
+
+def _too_many_fields(where: str, dialect: Dialect, row: int | None = None) -> InputError:
+    names = dialect.heading.names
+    room = f"the header {quoted(dialect.separator.join(names))}" if names else "the rows above it"
+    return InputError(
+        f"{where} has more fields than {room}. Put quotes around values that hold {quoted(dialect.separator)}, "
+        "or set `separator`, or set `header` to the number of the line that holds the column names.",
+        row=row,
+    )
+
+
+def _head_lines(text: bytes, count: int) -> list[bytes]:
+    """The first lines, or fewer if they are long."""
+    lines: list[bytes] = []
+    for found in islice(re.finditer(rb"[^\n]*+\n|[^\n]++", text), count):
+        if found.end() - found.start() > _LONGEST_LINE:
+            raise TooLargeError(f"Line {len(lines) + 1} is over {_LONGEST_LINE:,} bytes long. Put each row on a line.")
+        lines.append(found[0])
+        if found.end() > _HEAD_BYTES and (len(lines) > count - HEAD_ROWS + 10 or found.end() > _LONGEST_LINE):
+            break
+    return lines or [b""]
+
+
+def _split(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
+    """The rows, and the number of the line on which each ends. They stop short of a cell too long for `csv`."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    rows, ends = [], []
+    with suppress(csv.Error):
+        for row in reader:
+            rows.append([cell.strip() for cell in row] or [""])
+            ends.append(reader.line_num)
+    return rows, ends
+
+
+def _find_separator(lines: list[str], reading: Reading) -> str:
+    """The separator that splits the longest run of rows. A mark inside the values leaves the header out of its run."""
+    head = "".join(lines)
+    fits = {}
+    for separator in (separator for separator in _SEPARATORS if separator in head):
+        rows = [row for row in _split(lines, separator)[0] if row != [""]]
+        runs = [(split, len(list(run))) for split, run in groupby(len(row) > 1 for row in rows)]
+        ends = accumulate(length for _, length in runs)
+        length, start = max(((n, n - end) for (split, n), end in zip(runs, ends, strict=True) if split), default=(0, 0))
+        if length and _splits_a_table(rows, -start, length, separator, reading):
+            fits[separator] = (length, Counter(map(len, rows[-start : length - start])).most_common(1)[0][1])
+    if fits:
+        return max(fits, key=fits.__getitem__)
+    # One column, whose values may hold any mark.
+    return next((separator for separator in (",", "\t", "|", ";") if separator not in head), "\x1f")
+
+
+def _splits_a_table(rows: list[Row], start: int, length: int, separator: str, reading: Reading) -> bool:
+    """Whether the separator parts columns, as against being in the values of a lone column."""
+    if len(rows[0]) > 1 and (start == 0 or len(rows[0]) >= len(rows[start])):
+        return True
+    run = rows[start : start + length]
+    lone = len(reading.habits.columns) == 1 and row_of_names(rows[:1], reading.habits.columns) == 0
+    if length < 2 or lone:
+        return False
+    if separator == "," and all(kind_of(",".join(row)) == "number" for row in run):
+        return False
+    if sum(len(row) > 1 for row in rows[start:]) < max(2, (len(rows) - start) / 3):
+        return False
+    wordy = all(kind_of(cell) in ("word", "null") for row in run[:20] for cell in row)
+    if start == 1 and wordy and row_of_names(run, reading.habits.names) is None:
+        raise InputError(
+            f"The first line, {quoted(separator.join(rows[0]))}, could be a title or the name of a lone column. Set "
+            f"separator={separator.replace(chr(9), 'tab')} if the lines below it hold several columns, or "
+            f"separator={'tab' if separator == ',' else ','} if they hold one.",
+            field="separator",
+        )
+    return True
+
+
+def _check_separator(names: Row, separator: str, reading: Reading) -> None:
+    for other in _SEPARATORS if len(names) == 1 and names[0] not in reading.habits.names else ():
+        if other in names[0] and row_of_names([names[0].replace('"', "").split(other)], reading.habits.columns) == 0:
+            raise InputError(
+                f"The file's columns are separated by {quoted(other)}, not by {quoted(separator)}. "
+                "Leave `separator` out, so that each file is read by its own.",
+                field="separator",
+            )
+
+
+def _has_row_labels(names: Row, body: list[Row], first_line: str, separator: str) -> bool:
+    """R writes a label before each row, and no name for it. A bare comma too many is more likely a decimal one."""
+    longer = bool(body) and all(len(row) == len(names) + 1 for row in body[:-1] or body)
+    distinct = len({row[0] for row in body}) == len(body)
+    return longer and distinct and any(row[-1] for row in body) and (separator == "\t" or first_line.startswith('"'))

@@ -1,0 +1,56 @@
+"""What earlier files settle about later ones, where a file alone leaves a doubt."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Habits:
+    """`columns` are the reference's names in its order, and `other_names` are any more that are expected.
+
+    `shown` holds what files have proved, such as their date order. Where they disagree it holds "", which settles
+    nothing.
+    """
+
+    columns: tuple[str, ...] = ()
+    shown: Mapping[str, str] = field(default_factory=dict)
+    other_names: tuple[str, ...] = ()
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Habits":
+        return cls(tuple(stored.get("columns", ())), stored.get("shown", {}))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"columns": list(self.columns), "shown": dict(self.shown)}
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(self.columns + self.other_names))
+
+    def expecting(self, names: Iterable[str]) -> "Habits":
+        return replace(self, other_names=(*self.other_names, *names))
+
+    def joined(self, later: "Habits") -> "Habits":
+        agreed = {habit: way if self.shown.get(habit, way) == way else "" for habit, way in later.shown.items()}
+        return Habits(self.columns or later.columns, {**self.shown, **agreed})
+
+    def overruled_by(self, reference: "Habits") -> "Habits":
+        return Habits(reference.columns or self.columns, {**self.shown, **reference.shown})
+
+    def respellings(self, names: Iterable[str]) -> dict[str, str]:
+        """The expected spelling of each name that differs from just one only in case or spaces."""
+        present, expected = set(names), set(self.names)
+        strangers = {name: name_key(name) for name in present - expected}
+        if not strangers:
+            return {}
+        absent = {name: name_key(name) for name in expected - present}
+        rivals = Counter([*strangers.values(), *absent.values()])
+        wanted = {key: name for name, key in absent.items()}
+        return {name: wanted[key] for name, key in strangers.items() if key in wanted and rivals[key] == 2}
+
+
+def name_key(name: str) -> str:
+    return "".join(unicodedata.normalize("NFC", name).casefold().split())
