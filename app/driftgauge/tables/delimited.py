@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import accumulate, groupby, islice
+from itertools import groupby, islice
 
 import polars as pl
 
@@ -169,41 +169,47 @@ def _split(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
 def _find_separator(lines: list[str], reading: Reading) -> str:
     """The separator that splits the longest run of rows. A mark inside the values leaves the header out of its run."""
     head = "".join(lines)
-    fits = {}
+    fits = []
     for separator in (separator for separator in _SEPARATORS if separator in head):
         rows = [row for row in _split(lines, separator)[0] if row != [""]]
-        runs = [(split, len(list(run))) for split, run in groupby(len(row) > 1 for row in rows)]
-        ends = accumulate(length for _, length in runs)
-        length, start = max(((n, n - end) for (split, n), end in zip(runs, ends, strict=True) if split), default=(0, 0))
-        if length and _splits_a_table(rows, -start, length, separator, reading):
-            fits[separator] = (length, Counter(map(len, rows[-start : length - start])).most_common(1)[0][1])
-    if fits:
-        return max(fits, key=fits.__getitem__)
-    # One column, whose values may hold any mark.
-    return next((separator for separator in (",", "\t", "|", ";") if separator not in head), "\x1f")
-
-
-def _splits_a_table(rows: list[Row], start: int, length: int, separator: str, reading: Reading) -> bool:
-    """Whether the separator parts columns, as against being in the values of a lone column."""
-    if len(rows[0]) > 1 and (start == 0 or len(rows[0]) >= len(rows[start])):
-        return True
-    run = rows[start : start + length]
-    lone = len(reading.habits.columns) == 1 and row_of_names(rows[:1], reading.habits.columns) == 0
-    if length < 2 or lone:
-        return False
-    if separator == "," and all(kind_of(",".join(row)) == "number" for row in run):
-        return False
-    if sum(len(row) > 1 for row in rows[start:]) < max(2, (len(rows) - start) / 3):
-        return False
-    wordy = all(kind_of(cell) in ("word", "null") for row in run[:20] for cell in row)
-    if start == 1 and wordy and row_of_names(run, reading.habits.names) is None:
+        run = _longest_run(rows)
+        if run and _parts_columns(rows, run, separator, reading):
+            evenness = Counter(len(rows[index]) for index in run).most_common(1)[0][1]
+            fits.append(((len(run), evenness), separator, rows, run))
+    if not fits:
+        # One column, whose values may hold any mark.
+        return next((separator for separator in (",", "\t", "|", ";") if separator not in head), "\x1f")
+    _, separator, rows, run = max(fits, key=lambda fit: fit[0])
+    if run.start == 1 and row_of_names(rows, reading.habits.names) is None and _are_words(rows[1:20]):
         raise InputError(
-            f"The first line, {quoted(separator.join(rows[0]))}, could be a title or the name of a lone column. Set "
+            f"The first line, {quoted(rows[0][0])}, could be a title or the name of a lone column. Set "
             f"separator={separator.replace(chr(9), 'tab')} if the lines below it hold several columns, or "
             f"separator={'tab' if separator == ',' else ','} if they hold one.",
             field="separator",
         )
-    return True
+    return separator
+
+
+def _longest_run(rows: list[Row]) -> range:
+    """Of rows with several fields."""
+    groups = groupby(range(len(rows)), lambda index: len(rows[index]) > 1)
+    run = max((list(group) for split, group in groups if split), key=len, default=[])
+    return range(run[0], run[-1] + 1) if run else range(0)
+
+
+def _parts_columns(rows: list[Row], run: range, separator: str, reading: Reading) -> bool:
+    """Whether the separator parts columns, as against being in the values of a lone column."""
+    if len(reading.habits.columns) == 1 and row_of_names([[separator.join(rows[0])]], reading.habits.columns) == 0:
+        return False
+    if len(rows[0]) >= len(rows[run.start]) or run.start == 0:
+        return True
+    if separator == "," and all(kind_of(",".join(rows[index])) == "number" for index in run):
+        return False
+    return len(run) > 1 and sum(len(row) > 1 for row in rows[run.start :]) >= (len(rows) - run.start) / 3
+
+
+def _are_words(rows: list[Row]) -> bool:
+    return all(kind_of(cell) in ("word", "null") for row in rows for cell in row)
 
 
 def _check_separator(names: Row, separator: str, reading: Reading) -> None:
