@@ -77,7 +77,8 @@ def test_a_form_is_not_taken_for_a_table(sqlite_api):
 
 
 @pytest.mark.parametrize(
-    "option", [{"separator": ";;"}, {"encoding": "punycode"}, {"encoding": "hex"}, {"header": 0}, {"date_format": "dmy"}]
+    "option",
+    [{"separator": ";;"}, {"encoding": "punycode"}, {"encoding": "hex"}, {"header": 0}, {"date_format": "dmy"}],
 )
 def test_a_wrong_file_option_is_refused_by_name(option):
     with pytest.raises(driftgauge.InputError) as caught:

@@ -75,7 +75,7 @@ def test_the_server_reads_a_binary_file_as_a_caller_does(method):
     data = written(frame, method)
     table = table_of(data, limits=Limits())
     assert {name: values.to_list() for name, values in table.columns.items()} == frame.to_dict(as_series=False)
-    assert "damaged" in str(pytest.raises(ValueError, table_of, data[:-20], limits=Limits()).value)
+    assert "damaged" in str(refused(data[:-100], limits=Limits()))
 
 
 def test_cells_of_a_sheet_keep_their_values():

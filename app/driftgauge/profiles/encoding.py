@@ -7,7 +7,7 @@ import json
 import math
 import struct
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any, get_args
 
@@ -69,13 +69,15 @@ def decode(data: bytes, limits: Limits = NO_LIMITS) -> tuple[Layout, dict[Part, 
         parts = dict(_part(layout, arrays, **described) for described in header["parts"])
         _require(WHOLE in parts and all(Part(part.window) in parts for part in parts), "a part is missing")
         _require(all(summary.rows <= parts[WHOLE].rows for summary in parts.values()), "a part exceeds the whole")
+        held = parts[WHOLE].columns.keys()
+        _require(all(summary.columns.keys() <= held for summary in parts.values()), "a part exceeds the whole")
     except InputError:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, StopIteration, RuntimeError) as error:
         raise InputError(f"The profile is damaged ({str(error)[:200]!r}). Make it again from its table.") from None
     if limits is not NO_LIMITS:
         _check_limits(parts, limits)
-    return layout, parts
+    return replace(layout, types={name: kind for name, kind in layout.types.items() if name in held}), parts
 
 
 def _check_limits(parts: dict[Part, Summary], limits: Limits) -> None:

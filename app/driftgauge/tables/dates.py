@@ -66,6 +66,7 @@ def order_shown(text: pl.Series) -> str | None:
 
 def date_in_doubt(text: pl.Series) -> bool:
     """Whether knowing the order of day and month would make one of these a date."""
+    text = text.filter(~text.str.contains(r"^\d\d?-\d\d?-\d\d\b"))  # Such a date may be year-first too.
     return spelled_as_iso(text, DAY_FIRST).count() > spelled_as_iso(text, None).count()
 
 

@@ -97,18 +97,23 @@ def _footer_start(cells: pl.DataFrame, heading: Heading) -> int:
 
 
 def _is_note(row: Row, cells: pl.DataFrame, index: int, heading: Heading) -> bool:
-    filled = [cell for cell in row if cell]
-    if kind_of(row[0]) != "word" or len(filled) > max(2, len(row) / 2):
+    if kind_of(row[0]) != "word":
         return False
     if re.match(NOTE, row[0]) and not re.match(NOTE, _row(cells, 0)[0]):
-        return 0 in heading.kinds or len(filled) < len(row) or any(kind_of(row[p]) == "word" for p in heading.kinds)
-    if len(filled) > 1 or len(row) == 1:
-        return False
-    if 0 in heading.kinds and " " in row[0]:
-        return True
-    # A lone cell is otherwise a short row, unless an empty row sets it off from the table.
-    above = (_row(cells, upper) for upper in range(index - 1, max(-1, index - _FOOTER_ROWS), -1))
-    return not any(next((upper for upper in above if not upper[0] or any(upper[1:])), ["data"]))
+        like_data = len(row) == 1 or any(kind_of(cell) == heading.kinds.get(n) for n, cell in enumerate(row))
+        return 0 in heading.kinds or not like_data or _is_set_off(cells, index)
+    # A lone cell is otherwise a short row.
+    lone = len(row) > 1 and not any(row[1:])
+    return lone and ((0 in heading.kinds and " " in row[0]) or _is_set_off(cells, index))
+
+
+def _is_set_off(cells: pl.DataFrame, index: int) -> bool:
+    """Whether an empty row, and then only notes, stand between the table and this row."""
+    for upper in range(index - 1, max(-1, index - _FOOTER_ROWS), -1):
+        row = _row(cells, upper)
+        if not any(row) or (any(row[1:]) and not re.match(NOTE, row[0])):
+            return not any(row)
+    return False
 
 
 def _is_total(row: Row, cells: pl.DataFrame, index: int, heading: Heading) -> bool:

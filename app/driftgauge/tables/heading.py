@@ -118,13 +118,10 @@ class _Head:
             return self._header_over_words()
         candidates: list[int] = []
         data: list[int] = []
-        for index in self.wide:
+        for position, index in enumerate(self.wide):
             if not self._names_columns(index):
                 data.append(index)
-                if candidates and _count(self.rows[index]) <= _count(self.rows[candidates[-1]]) + 1:
-                    break
-            # Above a header, a row such as `Rows,120` is narrower than it, or set off by an empty row.
-            elif not data or self._gap_between(data[-1], index) or self._is_wider(index, data):
+            elif not data or self._follows_details(position, data):
                 candidates.append(index)
             if len(data) > _BODY_ROWS:
                 break
@@ -143,6 +140,13 @@ class _Head:
             # Such as `,name` over row numbers and names.
             return index == self.wide[0] and not row[0] and 0 in self.kinds
         return sum(fits) < len(fits) / 2 or (index == self.wide[0] and self._is_numbered(index))
+
+    def _follows_details(self, position: int, data: list[int]) -> bool:
+        """Whether rows such as `Rows,120` are details above this row: narrower, or set off by an empty row."""
+        index, below = self.wide[position], self.wide[position + 1 :]
+        if not below or self._names_columns(below[0]):
+            return False
+        return self._is_wider(index, data) or (self._gap_between(data[-1], index) and len(data) <= min(10, len(below)))
 
     def _is_numbered(self, index: int) -> bool:
         """Whether the row names columns by years, or by 0, 1, 2 as pandas does, over values of another sort."""

@@ -112,8 +112,9 @@ def _mark_proved(digits: pl.Series) -> str | None:
     # One stray 1,5 among a hundred like 1.234 must not turn those into thousands; a 1.234,5 or a 1.234.567 does.
     either = digits.str.contains(_EITHER_WAY).fill_null(False)
     grouped = digits.str.contains(other, literal=True).fill_null(False)
+    rivals = int((either & grouped).sum())
     proofs = (by_point if mark == "." else by_comma) & ~either
-    return mark if (proofs & grouped).any() or abs(lead) >= (either & grouped).sum() / 10 else None
+    return mark if (proofs & grouped).any() or not rivals or abs(lead) >= max(3, rivals / 10) else None
 
 
 def _mark_by_notation(cells: pl.Series, digits: pl.Series, notation: Notation) -> str:
