@@ -12,7 +12,7 @@ from driftgauge.tables import Limits, ReadOptions
 from support.files import workbook
 from support.service import refusal
 
-ROWS = [(n % 12 + 1, 1000 + 37 * n, ["Омск", "Уфа", None][n % 3]) for n in range(60)]
+ROWS = [(n % 12 + 1, 1000 + 37 * n, ["Пермь", "Уфа", None][n % 3]) for n in range(60)]
 CLEAN = "column_1,column_2,column_3\n" + "".join(f"2024-02-{d:02},{n},{town or ''}\n" for d, n, town in ROWS)
 SAVED = "".join(f"{d}/2/2024~{n / 1000:.3f}~{town or '?'}\n" for d, n, town in ROWS).encode("cp1251")
 CUT = {"timestamp": "column_1", "window": "1d"}

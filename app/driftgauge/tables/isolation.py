@@ -24,8 +24,8 @@ Reader = Callable[[bytes, Reading], Table]
 
 # Room for the libraries' own threads and buffers.
 _SPARE_BYTES = 2**28
-# A child keeps much of the memory that it has used, so one that has read more cells than this is not kept.
-_MOST_CELLS_KEPT = 10_000_000
+# A child keeps much of the memory that it has used, so one that has grown by more than this is not kept.
+_MOST_GROWTH = 2**29
 _idle: SimpleQueue["subprocess.Popen[bytes]"] = SimpleQueue()
 
 
@@ -37,15 +37,16 @@ def read_isolated(read: Reader, data: bytes, reading: Reading) -> Table:
     deadline.daemon = True
     deadline.start()
     answer: Table | InputError | None = None
+    reusable = False
     try:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             pickle.dump((read, data, _only_what_is_read(reading)), child.stdin)
             child.stdin.flush()
-            answer = pickle.load(child.stdout)
+            answer, reusable = pickle.load(child.stdout)
     finally:
         late = deadline.finished.is_set()
         deadline.cancel()
-        if not late and _is_light(answer):
+        if reusable and not late:
             _idle.put(child)
         else:
             _end(child)
@@ -67,6 +68,7 @@ def serve() -> None:
     with suppress(OSError):
         # If the machine runs out of memory first, this is the process to end.
         Path("/proc/self/oom_score_adj").write_text("1000")
+    at_start = _memory_used()
     while True:
         try:
             read, data, reading = pickle.load(sys.stdin.buffer)
@@ -80,7 +82,7 @@ def serve() -> None:
         # Without its memo, the pickler lets go of each column's copy as soon as that is written.
         pickler = pickle.Pickler(answers)
         pickler.fast = True
-        pickler.dump(answer)
+        pickler.dump((answer, _memory_used() - at_start <= _MOST_GROWTH))
         answers.flush()
         del data, answer
 
@@ -90,9 +92,8 @@ def _cap_memory(allowance: int) -> None:
     if sys.platform == "linux":
         import resource
 
-        pages = int(Path("/proc/self/statm").read_text().split()[5])
         ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
-        cap = pages * resource.getpagesize() + allowance + _SPARE_BYTES
+        cap = _memory_used() + allowance + _SPARE_BYTES
         resource.setrlimit(resource.RLIMIT_DATA, (cap if ceiling < 0 else min(cap, ceiling), ceiling))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
@@ -104,10 +105,10 @@ def _only_what_is_read(reading: Reading) -> Reading:
     return replace(reading, options=options, limits=limits)
 
 
-def _is_light(answer: Table | InputError | None) -> bool:
-    if isinstance(answer, Table):
-        return answer.rows * len(answer.columns) <= _MOST_CELLS_KEPT
-    return answer is not None and not isinstance(answer, TooLargeError)
+def _memory_used() -> int:
+    if sys.platform != "linux":
+        return 0
+    return int(Path("/proc/self/statm").read_text().split()[5]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def _take_child() -> "subprocess.Popen[bytes]":
