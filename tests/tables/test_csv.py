@@ -146,7 +146,7 @@ def test_options_settle_what_the_file_does_not():
     assert cells("made,by\na,b\n1,2\n", header=2) == {"a": [1], "b": [2]}
     assert cells("tags\na|b\nc|d\n", separator=",") == {"tags": ["a|b", "c|d"]}
     assert cells("a b\n1 2\n", separator="space") == {"a": [1], "b": [2]}
-    assert cells("город\nПермь\n".encode("cp1251"), encoding="cp1251") == {"город": ["Пермь"]}
+    assert cells("town\n東京\n".encode("shift_jis"), encoding="shift_jis") == {"town": ["東京"]}
     assert cells("a,b\n-999.0,?\n1, x\n", null_values=[-999, "?"]) == {"a": [None, 1], "b": [None, "x"]}
     assert cells({"a": [-999, 1]}, null_values=["-999"]) == {"a": [None, 1]}
 
