@@ -179,6 +179,18 @@ def test_a_label_that_comes_now_and_then_is_not_news():
     assert not any(driftgauge.compare(reference, labelled(days(1, seed=1), odd), **DAILY).drifted for odd in ([], [1]))
 
 
+def test_columns_that_storms_empty_together_still_show_a_fault_that_empties_one():
+    def cancelled(table, shares):
+        gone = np.random.default_rng(0).random(len(table)) < np.repeat(shares, 300)
+        return table.with_columns(pl.when(pl.Series(~gone)).then(name) for name in ("x", "steady"))
+
+    reference, today = cancelled(days(28, wander=0), [0.01, 0.02, 0.03, 0.15] * 7), days(1, wander=0, seed=1)
+    stormy = cancelled(today, [0.2])
+    assert not driftgauge.compare(reference, stormy, **DAILY).drifted
+    report = driftgauge.compare(reference, today.with_columns(stormy["x"]), **DAILY)
+    assert {name: list(kinds) for name, kinds in drifted(report).items()} == {"x": ["nulls"]}
+
+
 def test_a_recalibrated_sensor_is_caught_although_the_seasons_move_it_further():
     def readings(table, offset=0.0, decimals=0):
         return table.select("at", x=(pl.col("x") * 4).round(decimals) + offset)
@@ -237,5 +249,5 @@ def test_a_change_in_only_the_mix_of_segments_is_called_that():
 
 
 def test_too_many_segments_are_refused():
-    with pytest.raises(driftgauge.InputError, match="101 segments, and the limit is 100"):
+    with pytest.raises(driftgauge.InputError, match="more than 100 segments"):
         driftgauge.compare(shops(5000, [1 / 101] * 101, 0), shops(50, [1], 0), segment_by="shop")

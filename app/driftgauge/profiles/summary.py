@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from driftgauge.profiles.labels import LabelSummary
-from driftgauge.profiles.numeric import Counts, NumericSummary
+from driftgauge.profiles.numeric import Counts, Floats, NumericSummary
 from driftgauge.tables import ColumnType, as_labels, type_column
 
 SAMPLED_ROWS = 4096
@@ -65,6 +65,12 @@ class Summary:
             elif isinstance(column, LabelSummary):
                 columns[name] = column.shrink(points)
         return Summary(self.rows, columns, len(pick))
+
+    def sample_of(self, names: Sequence[str]) -> Floats:
+        """The sampled rows of these columns, with NaN where there is no finite number."""
+        columns = [self.column_as(name, "numeric") for name in names]
+        missing = np.full(self.sampled, np.nan)
+        return np.array([column.sample if isinstance(column, NumericSummary) else missing for column in columns]).T
 
     def column_as(self, name: str, kind: ColumnType) -> ColumnSummary:
         """The column as the given type. What was not kept of it comes back as counts alone, a `FillSummary`."""

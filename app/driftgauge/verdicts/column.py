@@ -14,7 +14,7 @@ from driftgauge.tables import ColumnType
 from driftgauge.verdicts.fill_signals import rows_of, unparsable_in_words
 from driftgauge.verdicts.measuring import Measurement, Scored
 from driftgauge.verdicts.noise import cells_test, deviations, noise_shift
-from driftgauge.verdicts.report import ColumnReport, Finding, Histogram, Side, Status
+from driftgauge.verdicts.report import ColumnReport, Finding, FindingKind, Histogram, Side, Status
 from driftgauge.verdicts.signal import Shares, Signal, number
 
 # The smallest change that matters, as a shift in standard deviations. It scores 0.1 with js.
@@ -33,11 +33,13 @@ class Standards:
 
     options: Options
     alpha: float
-    usual: Callable[[str], float]
+    usual: Callable[[str, float], float]
 
     def findings(self, signals: list[Signal], *, learned: bool = True) -> list[Finding]:
         matter = [signal for signal in signals if signal.size > signal.floor]
-        limits = [signal.limit(self.alpha, self.usual(signal.name) if learned else 0.0) for signal in matter]
+        limits = [
+            signal.limit(self.alpha, self.usual(signal.name, signal.floor) if learned else 0.0) for signal in matter
+        ]
         return [signal.finding(limit) for signal, limit in zip(matter, limits, strict=True) if signal.size > limit]
 
 
@@ -53,7 +55,7 @@ def judge_column(
     report = ColumnReport(column=name, type=kind, status="ok", reference=side(reference), current=side(current))
     fewest_rows, fewest_values = min(rows_of(reference), rows_of(current)), min(reference.count, current.count)
     if fewest_rows >= options.min_rows and kind not in ("ignored", "empty") and reference.count:
-        report.findings = standards.findings(measured.fill)
+        report.findings = _most_telling(standards.findings(measured.fill))
     if isinstance(current, NumericSummary) and current.unparsable and all(f.kind != "type" for f in report.findings):
         report.notes.append(f"{unparsable_in_words(current)}.")
     status: Status = "ok"
@@ -111,10 +113,11 @@ def _threshold(scored: Scored, p_value: float, standards: Standards) -> float:
     pair, estimate, estimator = scored.pair, scored.estimate, ESTIMATORS[scored.method]
     noise = noise_shift(estimate.freedom, standards.alpha, pair.reference.count, pair.current.count)
     shrinking = 1.5 * (pair.reference.error + pair.current.error) * min(estimate.freedom, 25)
+    floor = estimator.score_of_shift(SMALLEST_SHIFT, pair.tuning.base)
     threshold = max(
         estimator.score_of_shift(max(SMALLEST_SHIFT, noise + shrinking), pair.tuning.base)
         + deviations(standards.alpha) * estimate.standard_error,
-        standards.usual(scored.reading) ** estimator.power,
+        standards.usual(scored.reading, floor ** (1 / estimator.power)) ** estimator.power,
     )
     if estimate.score > threshold:
         p_value = min([p_value, *(signal.test() for signal in scored.signals)])
@@ -133,14 +136,15 @@ def _value_findings(scored: Scored, threshold: float, standards: Standards) -> l
 
 def _most_telling(findings: list[Finding]) -> list[Finding]:
     """A cause comes before, and in place of, the changes that it brings with it."""
-    by_kind = {finding.kind: finding for finding in reversed(findings)}
-    for whole_story in ("unit", "off_grid"):
-        if whole_story in by_kind:
-            return [by_kind[whole_story]]
+    by_kind: dict[FindingKind, Finding] = {}
+    for finding in findings:
+        by_kind.setdefault(finding.kind, finding)
+    if "unit" in by_kind:
+        return [by_kind["unit"]]
+    if "off_grid" in by_kind:
+        return [by_kind[kind] for kind in ("shift", "spread", "off_grid") if kind in by_kind]
     causes = [finding for finding in by_kind.values() if finding.kind not in ("shift", "spread", "label_share")]
-    if causes and by_kind.keys() & {"label_share", "clipping", "stuck"}:
-        return causes
-    return causes + [by_kind[kind] for kind in ("shift", "spread", "label_share") if kind in by_kind]
+    return causes or list(by_kind.values())
 
 
 def _cell_in_words(cells: Cells) -> Finding:

@@ -4,15 +4,16 @@ Each side's columns are replaced by normal scores of their own ranks, which remo
 What is left of the Gaussian fit is its correlations.
 """
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
 
 from driftgauge.errors import quoted
-from driftgauge.profiles import NumericSummary, Summary
+from driftgauge.profiles import Summary
 from driftgauge.profiles.numeric import Floats
+from driftgauge.verdicts.history import History, Key, Readings
 from driftgauge.verdicts.noise import deviations
 from driftgauge.verdicts.report import Finding
 
@@ -35,23 +36,26 @@ class Dependence:
     size: Floats
     noise: Floats
 
-    def readings(self) -> dict[tuple[str, str], float]:
+    def readings(self) -> Readings:
         pairs = np.argwhere(np.triu(np.isfinite(self.noise), 1)).tolist()
         sizes = self.size.tolist()
         return {self.key(first, second): sizes[first][second] for first, second in pairs}
 
-    def key(self, first: int, second: int) -> tuple[str, str]:
+    def key(self, first: int, second: int) -> Key:
         names = sorted([self.names[first], self.names[second]])
-        return names[0], f"with {names[1]}"
+        return None, names[0], f"with {names[1]}"
 
     def noise_limits(self, alpha: float) -> Floats:
         return deviations(alpha / len(self.names)) * self.noise
 
-    def findings(self, alpha: float, usual: Callable[[str, str], float], explained: Set[str]) -> dict[str, Finding]:
+    def findings(self, alpha: float, history: History, explained: Set[str]) -> dict[str, Finding]:
         """A finding for each column at fault. Pairs with a column that has drifted by itself are `explained`."""
         limits = np.maximum(_FLOOR, self.noise_limits(alpha))
         for first, second in np.argwhere(self.size > limits):
-            limits[first, second] = max(limits[first, second], usual(*self.key(first, second)))
+            key = self.key(first, second)
+            # A flag that is seldom raised, such as a holiday, has no usual correlation.
+            usual = np.inf if history.is_rare(key) else history.limit(key, 2 * _FLOOR)
+            limits[first, second] = max(limits[first, second], usual)
         open_columns = np.array([name not in explained for name in self.names])
         is_open = np.outer(open_columns, open_columns)
         changed = (self.size > limits) & is_open
@@ -81,7 +85,7 @@ def measure_dependence(reference: Summary, current: Summary, names: list[str]) -
         # A last column that would be alone joins the block before it.
         block = names[start : start + BLOCK + (len(names) - start == BLOCK + 1)]
         (before, before_variance, before_rows), (after, after_variance, after_rows) = (
-            _correlations(sampled_rows(side, block).T) for side in (reference, current)
+            _correlations(side.sample_of(block).T) for side in (reference, current)
         )
         fisher = [np.arctanh(np.clip(side, -_PERFECT, _PERFECT)) for side in (before, after)]
         noise = np.sqrt(np.maximum(before_variance, after_variance) * (1 / before_rows + 1 / after_rows))
@@ -90,12 +94,6 @@ def measure_dependence(reference: Summary, current: Summary, names: list[str]) -
         )
         size = np.where(usable, np.abs(fisher[1] - fisher[0]), 0)
         yield Dependence(block, before, after, size, np.where(usable, noise, np.inf))
-
-
-def sampled_rows(summary: Summary, names: list[str]) -> Floats:
-    columns = [summary.column_as(name, "numeric") for name in names]
-    missing = np.full(summary.sampled, np.nan)
-    return np.array([column.sample if isinstance(column, NumericSummary) else missing for column in columns]).T
 
 
 def _correlations(columns: Floats) -> tuple[Floats, Floats, Floats]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from driftgauge.errors import quoted
-from driftgauge.profiles import ColumnSummary, NumericSummary
+from driftgauge.profiles import ColumnSummary, NumericSummary, Summary
 from driftgauge.verdicts.signal import Shares, Signal, percent
 
 # Nulls come and go in healthy data. This is a rise from none to 2%, from 2% to 8%, or from 50% to 64%.
@@ -33,6 +35,34 @@ def fill_signals(reference: ColumnSummary, current: ColumnSummary) -> Iterator[S
     )
     words = Shares(reference.unparsable, before, current.unparsable, after)
     yield Signal("type", words.gain, _BAD_CELLS_FLOOR, words.test, lambda: ("type", unparsable_in_words(current)))
+
+
+def lone_null_signals(reference: Summary, current: Summary) -> dict[str, Signal]:
+    """For numeric columns that are usually null together, the rows in which just one of them is.
+
+    A storm that cancels flights empties several columns at once, and teaches each a wide limit. A broken feed
+    empties one.
+    """
+    names = [
+        name
+        for name, column in reference.columns.items()
+        if isinstance(column, NumericSummary) and 0 < column.nulls < column.count
+        if isinstance(current.columns.get(name), NumericSummary)
+    ]
+    if len(names) < 2 or not current.sampled:
+        return {}
+    missing = [np.isnan(side.sample_of(names)) for side in (reference, current)]
+    before, after = (side[side.sum(axis=1) == 1].sum(axis=0).tolist() for side in missing)
+
+    def signal(name: str, lone: Shares) -> Signal:
+        nulls = Shares(reference.columns[name].nulls, reference.rows, current.columns[name].nulls, current.rows)
+        size = min(lone.effect, nulls.effect) if lone.gain and nulls.gain else 0.0
+        return Signal("lone_nulls", size, _NULLS_FLOOR, nulls.test, lambda: ("nulls", f"Nulls {nulls}"))
+
+    return {
+        name: signal(name, Shares(before[index], reference.sampled, after[index], current.sampled))
+        for index, name in enumerate(names)
+    }
 
 
 def unparsable_in_words(column: NumericSummary) -> str:

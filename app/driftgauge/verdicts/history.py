@@ -13,9 +13,9 @@ Key = tuple[Segment | None, str, str]
 Readings = dict[Key, float]
 
 FEWEST_WINDOWS = 3
-DEVIATIONS = 4.5
-STORM = 1.0
-FEW = 4.0
+# Real windows have far heavier tails than a normal. Both figures were chosen on benchmarks/accuracy.py.
+_DEVIATIONS = 5.0
+_STORM = 1.5
 
 
 @dataclass(frozen=True)
@@ -33,21 +33,30 @@ class History:
                 values.setdefault(key, []).append(size)
         return cls(len(windows), values)
 
-    def limit(self, key: Key) -> float:
-        """The largest ordinary value of a reading, or 0 if there is too little history to tell."""
-        return usual_limit(self.values.get(key, ()))
+    def limit(self, key: Key, floor: float) -> float:
+        return usual_limit(self.values.get(key, ()), floor)
+
+    def is_rare(self, key: Key) -> bool:
+        """Whether there is history, and most of its windows could not give this reading."""
+        return self.windows >= FEWEST_WINDOWS and 2 * len(self.values.get(key, ())) < self.windows
 
 
-def usual_limit(values: Sequence[float]) -> float:
-    """The limit that ordinary values of a size stay under, judging by these."""
+def usual_limit(values: Sequence[float], floor: float) -> float:
+    """The limit that a size stays under while it varies as these did, or 0 if they are too few to tell.
+
+    `floor` is the smallest size that matters. Half of it is added, since readings that have hardly varied so far
+    are no promise that they never will.
+    """
     if len(values) < FEWEST_WINDOWS:
         return 0.0
+
+    def limit(sizes: np.ndarray) -> float:
+        # A spread taken from few windows is often too small, so the margin widens as they get fewer.
+        return float(sizes.mean() + _DEVIATIONS * (1 + 4 / (len(sizes) - 1)) * sizes.std(ddof=1)) + floor / 2
+
     ordered = np.sort(values)
-    # A storm is set aside if it lies far beyond the limit that the calmer windows give.
+    # Unusually calm windows say nothing about how rough others get, so they must not widen the spread.
+    ordered = np.maximum(ordered, ordered[len(ordered) // 6])
+    # Up to one window in fourteen is set aside as a storm, if it lies well beyond the limit that the others give.
     calm = ordered[: len(ordered) - (len(ordered) + 7) // 14]
-    return _limit(ordered[ordered <= max(STORM * _limit(calm), calm[-1])])
-
-
-def _limit(values: np.ndarray) -> float:
-    # A spread taken from few windows is often too small, so the margin widens as they get fewer.
-    return float(values.mean() + DEVIATIONS * (1 + FEW / (len(values) - 1)) * values.std(ddof=1))
+    return limit(ordered[ordered <= max(_STORM * limit(calm), calm[-1])])

@@ -9,11 +9,12 @@ from driftgauge.options import Options
 from driftgauge.profiles import Summary
 from driftgauge.tables import ColumnType
 from driftgauge.verdicts.column import SMALLEST_SHIFT, finite, raised_without_evidence
-from driftgauge.verdicts.dependence import sampled_rows
+from driftgauge.verdicts.history import History, Key
 from driftgauge.verdicts.noise import noise_shift
 from driftgauge.verdicts.report import Finding, JointReport
 
 METHOD = "kl_gaussian"
+JOINT_KEY: Key = (None, "", METHOD)
 
 
 def joint_columns(types: Mapping[str, ColumnType], options: Options) -> list[str]:
@@ -24,13 +25,13 @@ def measure_joint(reference: Summary, current: Summary, names: list[str], option
     if not names:
         return CannotServe("the reference has no numeric column")
     try:
-        return kl_gaussian(sampled_rows(reference, names), sampled_rows(current, names), names, options.tuning)
+        return kl_gaussian(reference.sample_of(names), current.sample_of(names), names, options.tuning)
     except CannotServe as reason:
         return reason
 
 
 def judge_joint(
-    names: list[str], estimate: Estimate | CannotServe, options: Options, alpha: float, usual: float, p_value: float
+    names: list[str], estimate: Estimate | CannotServe, options: Options, alpha: float, history: History, p_value: float
 ) -> JointReport:
     """`p_value` is the strongest distribution-free evidence that these columns, or their dependence, changed."""
     report = JointReport(method=METHOD, columns=names, status="insufficient_data")
@@ -48,7 +49,9 @@ def judge_joint(
             report.notes.append("With this few rows, that may be chance.")
             return report
         shift = max(SMALLEST_SHIFT * math.sqrt(len(names)), noise_shift(estimate.freedom, alpha, *sizes))
-        threshold = max(ESTIMATORS["kl_normal"].score_of_shift(shift, options.base), usual**2)
+        score_of = ESTIMATORS["kl_normal"].score_of_shift
+        usual = history.limit(JOINT_KEY, math.sqrt(score_of(SMALLEST_SHIFT, options.base)))
+        threshold = max(score_of(shift, options.base), usual**2)
         threshold = raised_without_evidence(threshold, estimate.score, 2, p_value, alpha)
     report.threshold, report.status = threshold, "drifted" if estimate.score > threshold else "ok"
     if estimate.score > threshold:

@@ -75,7 +75,9 @@ def numeric_signals(reference: NumericSummary, current: NumericSummary) -> Itera
         lambda: or_unit("out_of_range", _far_in_words(far, sides[1][1] > sides[1][0], reference, current)),
         2 * error,
     )
-    yield _stuck_value(reference, current, error)
+    # Where two rows are often equal anyway, as in a rating, it takes more to call a value stuck.
+    coarseness = float((before[:, None] == before).mean()) - 1 / len(before)
+    yield _stuck_value(reference, current, min(0.5, _STUCK_FLOOR + coarseness), error)
 
     off = _off_grid(reference, current) if abs(lift) > _SHIFT_FLOOR or abs(math.log(ratio)) > _SPREAD_FLOOR else None
     if off:
@@ -90,7 +92,8 @@ def _off_grid(reference: NumericSummary, current: NumericSummary) -> Shares | No
 
     A season moves a sensor's readings along its grid of values, and a change of offset or scale moves them off it.
     """
-    if not (reference.complete and current.complete and 4 * len(reference.values) < reference.count):
+    inner = reference.ties[1:-1] if reference.complete and 4 * len(reference.values) < reference.count else np.empty(0)
+    if not (current.complete and 4 * len(inner) < inner.sum()):
         return None
     inside = (current.values > reference.values[0]) & (current.values < reference.values[-1])
     values, counts = current.values[inside], current.ties[inside]
@@ -100,7 +103,7 @@ def _off_grid(reference: NumericSummary, current: NumericSummary) -> Shares | No
     above = reference.values.searchsorted(values)
     distances = np.minimum(reference.values[above] - values, values - reference.values[above - 1])
     new = counts[distances > 1e-6 * np.abs(values)].sum()
-    return Shares(int((reference.ties == 1).sum()), reference.count, int(new), int(counts.sum()))
+    return Shares(int((inner == 1).sum()), int(inner.sum()), int(new), int(counts.sum()))
 
 
 def _usual_step(column: NumericSummary) -> float:
@@ -110,8 +113,8 @@ def _usual_step(column: NumericSummary) -> float:
 def _spread_ratio(before: Floats, after: Floats) -> float:
     """Of the mean distance between matching quantiles, leaving out the outer 2.5% at each end."""
     widths = [float((side[_MIDDLE:-1] / 64 - side[1:_MIDDLE] / 64).sum()) for side in (before, after)]
-    # When nearly all values are one value, whether the rest reach the quantiles is chance.
-    if any(side[4] == side[-5] for side in (before, after)):
+    # When nearly all values are one value, whether the rest reach the quantiles is chance. A flag has no spread.
+    if any(side[4] == side[-5] for side in (before, after)) or np.count_nonzero(np.diff(before)) < 2:
         return 1.0
     return min(max(widths[1] / widths[0], 1 / _WIDEST_RATIO), _WIDEST_RATIO) if widths[0] > 0 else 1.0
 
@@ -122,11 +125,11 @@ def _fences(reference: NumericSummary, median: float) -> Floats:
     return tails + (tails - median)
 
 
-def _stuck_value(reference: NumericSummary, current: NumericSummary, error: float) -> Signal:
+def _stuck_value(reference: NumericSummary, current: NumericSummary, floor: float, error: float) -> Signal:
     """The value whose share grew the most, beyond what the growth of the values around it explains."""
     values = current.heavy_values(1 / _STUCK_CANDIDATES)
     if not len(values):
-        return Signal("stuck", 0.0, _STUCK_FLOOR, lambda: 1.0, lambda: ("stuck", ""))
+        return Signal("stuck", 0.0, floor, lambda: 1.0, lambda: ("stuck", ""))
     below, up_to = reference.below(values) / reference.count, reference.at_most(values) / reference.count
     before, after = up_to - below, (current.at_most(values) - current.below(values)) / current.count
     low = np.minimum(reference.quantiles(below - 0.05), values)
@@ -135,7 +138,7 @@ def _stuck_value(reference: NumericSummary, current: NumericSummary, error: floa
     growth = np.maximum(1, (around[1] - after) / np.maximum(around[0] - before, 0.01))
     excess = after - before * growth
     # An already common value that gets commoner is a shift of shares, and not stuck.
-    excess = np.where(after >= 2 * before, excess, 0)
+    excess = np.where((after >= 2 * before) | (after == 1), excess, 0)
     best = int(excess.argmax())
     value = float(values[best])
     shares = Shares(before[best] * reference.count, reference.count, after[best] * current.count, current.count)
@@ -149,7 +152,7 @@ def _stuck_value(reference: NumericSummary, current: NumericSummary, error: floa
         return "stuck", f"{now}, up from {percent(shares.before)}"
 
     size = max(0.0, float(excess[best]))
-    return Signal("stuck", size, _STUCK_FLOOR, lambda: shares.test() * _STUCK_CANDIDATES, words, 2 * error)
+    return Signal("stuck", size, floor, lambda: shares.test() * _STUCK_CANDIDATES, words, 2 * error)
 
 
 def _change_of_unit(before: Floats, after: Floats) -> str | None:

@@ -26,7 +26,7 @@ def row_count_findings(rows: int, past_windows: Sequence[int], reference_windows
     size = abs(math.log(rows / usual))
     # The square root of a Poisson count has a standard deviation of a half.
     noise = _DEVIATIONS * size / max(2 * abs(math.sqrt(rows) - math.sqrt(usual)), 1e-9)
-    limit = max(_FLOOR, noise, usual_limit([abs(math.log(count / usual)) for count in counts]))
+    limit = max(_FLOOR, noise, usual_limit([abs(math.log(count / usual)) for count in counts], _FLOOR))
     if size <= limit:
         return []
     message = f"The window has {rows:,} rows, where about {usual:,.0f} are usual"

@@ -9,11 +9,10 @@ from driftgauge.options import Options
 from driftgauge.profiles import ColumnSummary, Segment, Summary
 from driftgauge.tables import ColumnType
 from driftgauge.verdicts.dependence import Dependence, measure_dependence
-from driftgauge.verdicts.history import Key, Readings
-from driftgauge.verdicts.joint import METHOD, joint_columns, measure_joint
+from driftgauge.verdicts.fill_signals import lone_null_signals
+from driftgauge.verdicts.history import Readings
+from driftgauge.verdicts.joint import JOINT_KEY, joint_columns, measure_joint
 from driftgauge.verdicts.measuring import Measurement, measure
-
-JOINT_KEY: Key = (None, "", METHOD)
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Survey:
             for reading, size in measured.readings(options.for_column(name).min_rows).items()
         }
         for block in self.dependence:
-            readings |= {(self.segment, *pair): size for pair, size in block.readings().items()}
+            readings |= block.readings()
         if isinstance(self.joint, Estimate) and math.isfinite(self.joint.score):
             readings[JOINT_KEY] = math.sqrt(self.joint.score)
         return readings
@@ -44,6 +43,9 @@ def survey(
         if segment is None or (name not in (options.segment_by or ()) and kind != "ignored"):
             sides = reference.column_as(name, kind), current.column_as(name, kind)
             columns[name] = (*sides, measure(*sides, options.for_column(name)))
+    for name, signal in lone_null_signals(reference, current).items():
+        if name in columns and types[name] == "numeric":
+            columns[name][2].fill.append(signal)
     if segment is not None:
         return Survey(segment, columns, [], None)
     numeric = [name for name, (_, _, measured) in columns.items() if types[name] == "numeric" and measured.scored]

@@ -16,7 +16,7 @@ from driftgauge.verdicts.column import Standards, judge_column, side
 from driftgauge.verdicts.history import FEWEST_WINDOWS, History, Readings
 from driftgauge.verdicts.joint import joint_columns, judge_joint
 from driftgauge.verdicts.report import ColumnReport, Finding, JointReport, Report, Rows, SegmentReport, overall_status
-from driftgauge.verdicts.survey import JOINT_KEY, Survey, survey
+from driftgauge.verdicts.survey import Survey, survey
 
 # The chance that sampling noise raises any finding in a table, shared out among all its tests (Bonferroni).
 FALSE_ALARM_RATE = 0.005
@@ -87,8 +87,8 @@ def unjudged(current: Profile, reason: str) -> Report:
 def _judge_columns(
     surveyed: Survey, types: Mapping[str, ColumnType], options: Options, history: History, alpha: float
 ) -> dict[str, ColumnReport]:
-    def usual(name: str, reading: str) -> float:
-        return history.limit((surveyed.segment, name, reading))
+    def usual(name: str, reading: str, floor: float) -> float:
+        return history.limit((surveyed.segment, name, reading), floor)
 
     return {
         name: judge_column(
@@ -101,8 +101,7 @@ def _judge_columns(
 def _add_dependence(columns: dict[str, ColumnReport], whole: Survey, history: History, alpha: float) -> None:
     explained = {name for name, column in columns.items() if column.status != "ok"}
     for block in whole.dependence:
-        found = block.findings(alpha, lambda name, reading: history.limit((None, name, reading)), explained)
-        for name, finding in found.items():
+        for name, finding in block.findings(alpha, history, explained).items():
             columns[name].findings.append(finding)
             columns[name].status = "drifted"
 
@@ -150,7 +149,7 @@ def _judge_joint(
         inside = np.isin(block.names, names)
         strongest = (block.size / block.noise)[np.outer(inside, inside)].max(initial=0)
         p_values.append(math.erfc(strongest / math.sqrt(2)) * len(block.names))
-    return judge_joint(names, whole.joint, options, alpha, history.limit(JOINT_KEY), min(p_values, default=1.0))
+    return judge_joint(names, whole.joint, options, alpha, history, min(p_values, default=1.0))
 
 
 def _segment_report(
