@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from driftgauge.errors import InputError, quoted
+from driftgauge.errors import InputError, TooLargeError, quoted
 from driftgauge.options import Options, validated
 from driftgauge.profiles import MAGIC, Layout, Profile, build_profile
 from driftgauge.profiles.encoding import decode
@@ -69,12 +69,15 @@ def load(source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habi
             reason = getattr(error, "strerror", error)
             raise InputError(f"The file {quoted(str(source), 200)} cannot be read: {reason}. Check its path.") from None
     reading = Reading(options, (habits or Habits()).expecting(options.named_columns), limits)
-    if not isinstance(source, Upload):
-        return conform(read_table(source, limits), reading, options.timestamp)
-    data = unpack(source.data, limits)
-    if data.startswith(MAGIC):
-        return Profile(*decode(data, limits))
-    return conform(read_bytes(data, reading, source.media_type), reading, options.timestamp)
+    try:
+        if not isinstance(source, Upload):
+            return conform(read_table(source, limits), reading, options.timestamp)
+        data = unpack(source.data, limits)
+        if data.startswith(MAGIC):
+            return Profile(*decode(data, limits))
+        return conform(read_bytes(data, reading, source.media_type), reading, options.timestamp)
+    except MemoryError:
+        raise TooLargeError("The table needs more memory than there is. Split it into parts.") from None
 
 
 def habits_of(source: Table | Profile) -> Habits:

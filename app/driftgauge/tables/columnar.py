@@ -34,6 +34,8 @@ def read_columnar(data: bytes, reading: Reading) -> Table:
     except InputError:
         raise
     except _POLARS_ERRORS as error:
+        if limits is not NO_LIMITS and "alloc" in str(error).lower():
+            raise limits.refusal("max_unpacked_bytes") from None
         reason = quoted(str(error).partition("\n")[0], 200)
         raise InputError(
             f"The {'Parquet' if parquet else 'Arrow'} data is damaged ({reason}). Write it again."

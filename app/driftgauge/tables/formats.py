@@ -9,9 +9,9 @@ from driftgauge.errors import InputError
 from driftgauge.tables.columnar import COLUMNAR_MAGIC, read_columnar
 from driftgauge.tables.delimited import read_csv
 from driftgauge.tables.isolation import read_isolated
-from driftgauge.tables.json_text import BOM, read_json
+from driftgauge.tables.json_text import BOM, check_json_size, read_json
 from driftgauge.tables.limits import NO_LIMITS, Limits
-from driftgauge.tables.reading import Reading, Table
+from driftgauge.tables.reading import LAST_HEADER_LINE, Reading, Table
 from driftgauge.tables.workbooks import read_workbook
 
 _GZIP = b"\x1f\x8b"
@@ -80,6 +80,7 @@ def read_bytes(data: bytes, reading: Reading, media_type: str = "") -> Table:
     for name, start in _OTHER_FORMATS.items():
         if re.match(start, data):
             raise InputError(f"The data is {name}. {_FORMATS}")
+    _check_size_of_text(data, reading.limits)
     # JSON that is sent as JSON is UTF-8 (RFC 8259), and single records should not wait for a guess.
     encoding = reading.options.encoding
     text = _unfenced((data if "json" in media_type else _as_utf8(data, encoding)).removeprefix(BOM))
@@ -93,6 +94,15 @@ def read_bytes(data: bytes, reading: Reading, media_type: str = "") -> Table:
     ):
         raise InputError(f"The data is not text. {_FORMATS} If it is text, set `encoding`, such as utf-16-le.")
     return read_csv(text, reading)
+
+
+def _check_size_of_text(data: bytes, limits: Limits) -> None:
+    """Refuse what is plainly too large before decoding copies it. The readers then count more closely."""
+    if re.match(_JSON_START, data):
+        check_json_size(data, limits)
+    elif len(data) > limits.max_cells:
+        limits.check("max_cells", data.count(b"\n") - LAST_HEADER_LINE)
+        limits.check("max_cells", data.count(b",") / 2 - LAST_HEADER_LINE)
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> bytes:

@@ -26,6 +26,8 @@ Reader = Callable[[bytes, Reading], Table]
 _SPARE_BYTES = 2**28
 # A child keeps much of the memory that it has used, so one that has grown by more than this is not kept.
 _MOST_GROWTH = 2**29
+# Threads' stacks count towards the cap, and Rust can hang if it prints a backtrace with no memory left.
+_CHILD_SETTINGS = {"POLARS_MAX_THREADS": "2", "RUST_BACKTRACE": "0"}
 _idle: SimpleQueue["subprocess.Popen[bytes]"] = SimpleQueue()
 
 
@@ -122,8 +124,7 @@ def _take_child() -> "subprocess.Popen[bytes]":
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        # The threads' stacks count towards the cap, so their number must not grow with the machine.
-        env=inherited | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "POLARS_MAX_THREADS": "2"},
+        env=inherited | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), **_CHILD_SETTINGS},
     )
 
 
