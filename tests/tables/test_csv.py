@@ -41,6 +41,7 @@ SAVED = {
     "comments above": "# made by a tool, version 2\n# do not edit\n" + CLEAN,
     "group names above": "Place,Sales,Sales\n" + CLEAN,
     "units below": f"{HEADER}\n,EUR,(pcs)\n{ROWS}",
+    "a line under the header": f"{HEADER}\n-----+-----+-----\n{ROWS}".replace(",", " | "),
     "empty rows": "\n\n" + CLEAN.replace("10\n", "10\n\n   \n,,\n") + ",,\n\n",
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "separator after each row": f"{HEADER}\n" + ROWS.replace("\n", ",\n"),
@@ -75,6 +76,9 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(form, reference):
         ("price\n1,5\n2,25\n3\n", {"price": [1.5, 2.25, 3]}),
         ("price\n1\n\n3\n\n\n", {"price": [1, None, 3]}),
         ("price\n" + "\n" * 9, {"price": [None] * 9}),
+        ('price\n1\n""\n\n', {"price": [1, None]}),
+        ("People\n\nname,town\nAnn,Oslo\n", {"name": ["Ann"], "town": ["Oslo"]}),
+        ("a,b\n1,2\n3,4\n5,6\nTotal,12\nMean,4\n", {"a": [1, 3, 5], "b": [2, 4, 6]}),
         ("Prices\n\nprice\n1\n2\n", {"price": [1, 2]}),
         ("colour\nred\nblue, dark\nred\n", {"colour": ["red", "blue, dark", "red"]}),
         ("id,tags\n1,a|b|c\n2,d|e|f\n", {"id": [1, 2], "tags": ["a|b|c", "d|e|f"]}),
@@ -105,6 +109,12 @@ def test_a_last_row_that_may_be_data_is_kept(last):
 def test_the_end_of_a_long_file_is_read_as_its_head_is():
     assert table_of(MANY + "2,y,,,\n" + "Source: one, two, three\n").rows == 501
     assert cells(MANY + '2, "y, z"\n')["b"][-1] == "y, z"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("label", ["€5 off", "Ñ", "½ ç"])
+def test_text_that_is_mostly_symbols_keeps_its_encoding(label, encoding):
+    assert cells(f"a,n\n{label},1\n{label},2\n".encode(encoding))["a"] == [label] * 2
 
 
 def test_a_very_long_cell_is_read():

@@ -180,7 +180,12 @@ def _find_separator(lines: list[str], reading: Reading) -> str:
         # One column, whose values may hold any mark.
         return next((separator for separator in (",", "\t", "|", ";") if separator not in head), "\x1f")
     _, separator, rows, run = max(fits, key=lambda fit: fit[0])
-    if run.start == 1 and row_of_names(rows, reading.habits.names) is None and _are_words(rows[1:20]):
+    if (
+        run.start == 1
+        and lines[1].strip()
+        and row_of_names(rows, reading.habits.names) is None
+        and _are_words(rows[1:20])
+    ):
         raise InputError(
             f"The first line, {quoted(rows[0][0])}, could be a title or the name of a lone column. Set "
             f"separator={separator.replace(chr(9), 'tab')} if the lines below it hold several columns, or "

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import re
 import zlib
 
@@ -17,6 +18,7 @@ from driftgauge.tables.workbooks import read_workbook
 _GZIP = b"\x1f\x8b"
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _GZIP_ERRORS = (OSError, EOFError, zlib.error)
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CHUNK = 2**24
 _FORMATS = "Send a table as CSV, JSON, JSON Lines, xlsx, Parquet or Arrow, plain or gzipped."
 _OTHER_FORMATS = {
@@ -113,9 +115,9 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
             raise InputError(f"The file is not {encoding} ({error}). Correct `encoding`.", field="encoding") from None
     from charset_normalizer import from_bytes
 
-    found = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
+    # The first that fits, however odd its text: the library's own ranking takes the UTF-8 of `€5` for CP1252.
+    fitting = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    found = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if found is None:
         raise InputError(
             f"The data is not text in UTF-8, UTF-16 or CP1252. If it is other text, set `encoding`. {_FORMATS}",

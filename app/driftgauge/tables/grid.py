@@ -27,6 +27,8 @@ def trimmed(cells: pl.DataFrame, heading: Heading) -> pl.DataFrame:
     end = _footer_start(cells.head(last), heading)
     if cells.width == 1:
         # In a lone column an empty line is a null. Only the few that an editor leaves at the end are not.
+        if end == last and len(quoted_nulls := (cells.to_series().slice(last) == "").arg_true()):
+            end = last = last + quoted_nulls[-1] + 1
         return cells if end == last and cells.height - last > _STRAY_LINES else cells.head(end)
     cells = cells.head(end) if empty is None else cells.head(end).filter(~empty.head(end))
     return _without_repeats(cells, heading.names) if heading.names else cells
@@ -120,10 +122,12 @@ def _is_total(row: Row, cells: pl.DataFrame, index: int, heading: Heading) -> bo
     """A row that says so, and either sums the rows above it or stands where a number or a date belongs."""
     place, label = next((place, cell) for place, cell in enumerate(row) if cell)
     said = re.fullmatch(_TOTAL, label)
-    if not said or index < (_FEWEST_AVERAGED if said["mean"] else 2) or (cells.to_series(place) == label).sum() > 1:
+    if not said or index < 2 or (cells.to_series(place) == label).sum() > 1:
         return False
     if place in heading.kinds and len(row) > 1:
         return True
+    if said["mean"] and index < _FEWEST_AVERAGED:
+        return False
     above = cells.head(index + 1)
     above = above.filter(~above.to_series(place).str.contains(f"^{_TOTAL}$").fill_null(False).scatter(index, False))
     for values, cell in zip(above, row, strict=True):

@@ -21,6 +21,7 @@ Kind = Literal["null", "number", "date", "word"]
 HEAD_ROWS = 200
 _VALUES: tuple[Kind, ...] = ("number", "date")
 _BODY_ROWS = 20
+_RULE = r"[-+=: ]{5,}"
 _UNIT = (
     rf"\(.*\)|\[.*\]|{CURRENCY}|%|°[CF]?|deg ?[CF]?|[kcmµn]?[gmsl]|[kM]?(?:Wh?|V|A|Pa|Hz|J|B)|hPa|ppm|lbs?|ft|mph"
     r"|min|sec|h|days|years|pcs|count|units?|[a-zµ]{1,3}/[a-zA-Z]{1,3}[23²³]?"
@@ -128,6 +129,9 @@ class _Head:
         return max(candidates, key=self._merit, default=None)
 
     def holds_units(self, row: Row) -> bool:
+        """Or is only a line under the header, as psql and Markdown draw."""
+        if re.fullmatch(_RULE, "".join(row)) and any("---" in cell for cell in row):
+            return True
         words = {place: cell for place, cell in enumerate(row) if cell.lower() not in NULL_SPELLINGS}
         over_numbers = any(self.kinds.get(place) == "number" for place in words)
         return over_numbers and all(re.fullmatch(_UNIT, cell) for cell in words.values())
