@@ -103,6 +103,20 @@ def test_input_at_the_limits_is_taken(serve):
     assert "MAX_WINDOWS" in refusal(api.post("/v1/monitors/m/samples", content=batch(31, hours=31)))["detail"]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        ",".join(f"c{n}" for n in range(2000)) + "\n" + "1\n" * 2000,
+        json.dumps([{f"c{n}": 1} for n in range(2000)]),
+        json.dumps([{"a": {f"c{n}": 1}} for n in range(2000)]),
+    ],
+    ids=["short rows", "records", "nested records"],
+)
+def test_a_small_body_cannot_be_padded_into_a_huge_table(body):
+    with pytest.raises(TooLargeError, match="MAX_PADDING"):
+        table_of(body, limits=Limits())
+
+
 def test_a_large_gzip_body_below_the_limit_is_read_whole():
     rows = 2**24 // 100 + 1
     assert table_of(gzip.compress(b"x\n" + (b"1" + b" " * 98 + b"\n") * rows, 1), limits=Limits()).rows == rows

@@ -52,11 +52,14 @@ def _notation(marks: set[str], separator: str, earlier: str | None) -> Notation:
 def _named_as_expected(table: Table, habits: Habits) -> dict[str, pl.Series]:
     respelled = habits.respellings(table.columns)
     columns = {respelled.get(name, name): values for name, values in table.columns.items()}
-    expected = set(habits.names)
-    for name in [name for name in columns if name not in expected and not columns[name].count()]:
-        # A nested record that is null in every row still has its fields.
-        if fields := [field for field in habits.names if field.startswith(f"{name}.") and field not in columns]:
-            columns |= dict.fromkeys(fields, columns.pop(name))
+    nulls = {name: columns[name] for name in columns.keys() - habits.names if not columns[name].count()}
+    # A nested record that is null in every row still has its fields.
+    for field in habits.names if nulls else ():
+        parents = (field[:end] for end, letter in enumerate(field) if letter == ".")
+        parent = next((parent for parent in parents if parent in nulls), None)
+        if parent is not None and field not in columns:
+            columns.pop(parent, None)
+            columns[field] = nulls[parent]
     return columns
 
 

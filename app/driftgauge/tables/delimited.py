@@ -13,6 +13,7 @@ from driftgauge.errors import InputError, TooLargeError, quoted
 from driftgauge.tables.columns import is_filled
 from driftgauge.tables.grid import NOTE, named, trimmed
 from driftgauge.tables.heading import HEAD_ROWS, Heading, Row, find_heading, kind_of, row_of_names
+from driftgauge.tables.limits import NO_LIMITS
 from driftgauge.tables.reading import Reading, Table
 
 # Of separators that fit equally well the earlier wins, since it is the less likely to be part of a value.
@@ -41,8 +42,11 @@ def read_csv(text: bytes, reading: Reading) -> Table:
     # A note at the end may hold more separators than a row does.
     notes = [line for line in text[-2000:].decode(errors="replace").split("\n")[1:] if re.match(NOTE, line)]
     dialect = replace(dialect, width=max([dialect.width, *(note.count(dialect.separator) + 1 for note in notes)]))
-    if len(text) * dialect.width > reading.limits.max_cells:
-        reading.limits.check_shape(text.count(b"\n", dialect.start, -1) + 1, dialect.width)
+    if reading.limits is not NO_LIMITS:
+        lines = text.count(b"\n", dialect.start, -1) + 1
+        reading.limits.check_shape(lines, dialect.width)
+        # A filled cell takes two bytes at least, with its separator.
+        reading.limits.check_padding(lines * dialect.width, len(text) // 2)
     cells = trimmed(parse_rows(memoryview(text)[dialect.start :], dialect), dialect.heading)
     names = dialect.heading.names
     for values in cells.get_columns()[len(names) :] if names else ():

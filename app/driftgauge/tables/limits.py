@@ -6,12 +6,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from driftgauge.errors import InputError, TooLargeError
 
+_FREELY_PADDED = 2_000_000
 # For each limit on a table: the error, what is past the limit, and what to do other than raise it.
 _REFUSALS: dict[str, tuple[type[InputError], str, str]] = {
     "max_body_bytes": (TooLargeError, "The body is larger than {} bytes", "Send it in parts"),
     "max_unpacked_bytes": (TooLargeError, "The data unpacks to more than {} bytes", "Send it in parts"),
     "max_unpack_seconds": (TooLargeError, "The file takes more than {} seconds to unpack", "Send it in parts"),
     "max_cells": (TooLargeError, "The table has more than {} cells", "Send it in parts or as a profile"),
+    "max_padding": (TooLargeError, "The table has more than {} cells for each one given", "Send fewer columns"),
     "max_json_values": (TooLargeError, "The JSON holds more than {} values", "Send it in parts or as Parquet"),
     "max_columns": (TooLargeError, "The table has more than {} columns", "Send fewer"),
     "max_nesting": (InputError, "Records are nested more than {} deep", "Flatten them"),
@@ -33,6 +35,9 @@ class Limits(BaseModel):
         60, gt=0, description="The longest that an xlsx, Parquet or Arrow file may take to unpack."
     )
     max_cells: int = Field(100_000_000, gt=0, description="The most rows times columns in one table.")
+    max_padding: int = Field(
+        200, gt=0, description="The most cells for each one given, once short rows and missing keys are padded."
+    )
     max_json_values: int = Field(25_000_000, gt=0, description="The most values in one JSON body.")
     max_columns: int = Field(10_000, gt=0, description="The most columns in one table.")
     max_nesting: int = Field(32, gt=0, le=100, description="The deepest that records may be nested.")
@@ -52,6 +57,11 @@ class Limits(BaseModel):
     def check_shape(self, rows: int, columns: int) -> None:
         self.check("max_columns", columns)
         self.check("max_cells", rows * columns)
+
+    def check_padding(self, cells: int, given: int) -> None:
+        """Without this, a body too small to count as heavy could ask for `max_cells` nulls."""
+        if cells > _FREELY_PADDED:
+            self.check("max_padding", cells / max(given, 1))
 
     def refusal(self, limit: str) -> InputError:
         kind, problem, remedy = _REFUSALS[limit]

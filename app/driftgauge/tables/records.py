@@ -34,16 +34,24 @@ def table_of_records(records: Sequence[Any], limits: Limits) -> Table:
     if not all(issubclass(kind, Mapping) for kind in set(map(type, records))):
         row = next(row for row, record in enumerate(records, 1) if not isinstance(record, Mapping))
         raise InputError(f"Row {row} is not a record. {_SHAPES}", row=row)
-    return table_of_columns(_fields(records, limits), limits)
+    return table_of_columns(_fields(records, limits), limits, sum(map(len, records)))
 
 
-def table_of_columns(named: Iterable[tuple[Any, Any]], limits: Limits) -> Table:
-    """Each field of a column of records becomes a column, named like `user.age`."""
+def table_of_columns(named: Iterable[tuple[Any, Any]], limits: Limits, keys: int | None = None) -> Table:
+    """Each field of a column of records becomes a column, named like `user.age`.
+
+    `keys` is how many cells were given, if the columns have been padded already.
+    """
     columns: list[tuple[str, pl.Series]] = []
+    given = keys or 0
     for name, values in named:
+        given += len(values) if keys is None else 0
         for column in _flattened(str(name), values, limits, 1):
             columns.append(column)
-            limits.check_shape(len(column[1]), len(columns))
+            # The fields of a frame's struct are all given; those of nested records only where they are filled.
+            given += len(values) if isinstance(values, pl.Series) else column[1].count()
+            limits.check_shape(len(values), len(columns))
+            limits.check_padding(len(values) * len(columns), given)
     return Table.of(columns)
 
 
