@@ -5,7 +5,9 @@ import json
 import sys
 
 import httpx2
+import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import driftgauge
@@ -128,6 +130,17 @@ def test_a_file_that_asks_for_all_memory_ends_only_its_own_reader():
     with pytest.raises(TooLargeError, match="MAX_UNPACKED_BYTES"):
         table_of(corners, limits=Limits())
     assert table_of(workbook(data=[["x"], [1]]), limits=Limits()).rows == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps a process's memory")
+def test_an_arrow_stream_that_unpacks_to_gigabytes_is_stopped_by_the_cap():
+    zeros, file = pa.table({"x": np.zeros(2**22)}), io.BytesIO()
+    with pa.ipc.new_stream(file, zeros.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as stream:
+        for _ in range(64):
+            stream.write_table(zeros)
+    # Read to its end, it would be refused for its cells.
+    with pytest.raises(TooLargeError, match="MAX_UNPACKED_BYTES"):
+        table_of(file.getvalue(), limits=Limits(max_unpacked_bytes=2**20))
 
 
 def test_a_file_that_takes_too_long_to_unpack_is_refused():
