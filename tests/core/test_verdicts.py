@@ -72,6 +72,13 @@ def test_a_fault_in_labels_is_named(current, expected):
     assert drifted(report).get("value") == expected
 
 
+def test_where_new_labels_keep_coming_a_trickle_is_not_news_but_a_flood_or_one_common_label_is():
+    fleet = np.char.add("N", np.random.default_rng(0).geometric(0.002, 22_000).astype(str))
+    unheard = np.char.add("X", np.arange(2000).astype(str))
+    for share, labels, expected in [(0.08, unheard, False), (0.5, unheard, True), (0.04, "unknown", True)]:
+        assert driftgauge.compare(fleet[2000:], with_share(fleet[:2000], share, labels)).drifted == expected
+
+
 def test_an_explicit_threshold_silences_changes_of_value_but_not_nulls():
     report = driftgauge.compare(prices(), with_share(prices(seed=1) + 8, 0.3, np.nan), threshold=0.9)
     assert list(drifted(report)["value"]) == ["nulls"]

@@ -51,7 +51,8 @@ def _shares(pair: Pair, smoothing: float = 0.0) -> tuple[Floats, Floats]:
         # Smoothing a cell that is empty on both sides would turn unequal sample sizes into a difference.
         used = slice(None) if isinstance(pair.tuning.bins, tuple) else pair.cells.occupied
         reference, current = reference[used] + smoothing, current[used] + smoothing
-    return reference / reference.sum(), current / current.sum()
+    added = smoothing * len(reference)
+    return reference / (pair.reference.count + added), current / (pair.current.count + added)
 
 
 def _estimate(pair: Pair, score: float, **details: Any) -> Estimate:

@@ -37,27 +37,31 @@ def kl_cdf(pair: Pair) -> Estimate:
     p, q = (_true_sample(column) for column in pair.tuning.directed(*pair.numbers))
     if not (p.count and q.count):
         raise CannotServe("the profile's sample holds no value of this column")
-    values, p_ranks, q_ranks = _pooled_ranks(p, q)
-    p_counts, q_counts = np.diff(p_ranks, prepend=0), np.diff(q_ranks, prepend=0)
-    nats, spaced = _kl_of_counts(values, p_counts, q_counts) if len(values) > 1 else (0.0, 0.0)
+    if all(1 < len(side.values) == side.count for side in (p, q)):
+        nats, spaced, point_masses = _perez_cruz(p.values, q.values), 1.0, 0
+    else:
+        nats, spaced, point_masses = _kl_with_ties(p, q)
     if not math.isfinite(nats):
         raise CannotServe("the values are too far apart to subtract")
     raw = pair.tuning.in_base(nats)
     # Measured on unchanged data. Point masses add only the ordinary noise of counts.
     standard_error = pair.tuning.in_base(math.sqrt(spaced * (1 / p.count + 1 / q.count)))
-    point_masses = int((p_counts + q_counts >= 2 * _FEWEST_IN_POINT_MASS).sum())
     return Estimate(
         max(0.0, raw), {"raw": raw, **pair.tuning.kl_details}, max(1, min(point_masses, 20)), standard_error
     )
 
 
-def _kl_of_counts(values: Floats, p: np.ndarray, q: np.ndarray) -> tuple[float, float]:
-    """The estimate, and the share of P that it took from spacings.
+def _kl_with_ties(first: NumericSummary, second: NumericSummary) -> tuple[float, float, int]:
+    """The estimate, the share of P that it took from spacings, and the number of point masses.
 
     Ties would make slopes infinite. So a value that repeats often is a point mass, and its log ratio comes from its
     two counts. The remaining ties are spread over their rounding interval, which leaves KL as it is.
     """
-    p_total, q_total = int(p.sum()), int(q.sum())
+    values, *ranks = _pooled_ranks(first, second)
+    if len(values) == 1:
+        return 0.0, 0.0, 1
+    p, q = (np.diff(side, prepend=0) for side in ranks)
+    p_total, q_total = first.count, second.count
     is_mass = (p + q) * min(p_total, q_total) >= _FEWEST_IN_POINT_MASS * (p_total + q_total)
     p_masses, q_masses = p[is_mass], q[is_mass]
     p_rest, q_rest = p_total - int(p_masses.sum()), q_total - int(q_masses.sum())
@@ -68,7 +72,7 @@ def _kl_of_counts(values: Floats, p: np.ndarray, q: np.ndarray) -> tuple[float, 
     if p_rest:
         x, y = _untied(values, is_mass, p, q)
         total += p_rest * (_perez_cruz(x, y) + math.log(p_rest / q_rest))
-    return total / p_total + math.log(q_total / p_total), p_rest / p_total
+    return total / p_total + math.log(q_total / p_total), p_rest / p_total, len(p_masses)
 
 
 def _untied(values: Floats, is_mass: np.ndarray, p: np.ndarray, q: np.ndarray) -> tuple[Floats, Floats]:
@@ -97,9 +101,8 @@ def _perez_cruz(x: Floats, y: Floats) -> float:
     q_spacings[[0, -1]] *= 2
     q_spacings = q_spacings[y.searchsorted(x)]
     distinct = (p_spacings > 0) & (q_spacings > 0)
-    if not distinct.any():
-        return math.nan
-    return float((np.log(q_spacings[distinct]) - np.log(p_spacings[distinct])).mean()) + math.log(len(y) / len(x)) - 1
+    ratios = q_spacings / p_spacings if distinct.all() else q_spacings[distinct] / p_spacings[distinct]
+    return float(np.log(ratios).mean()) + math.log(len(y) / len(x)) - 1 if len(ratios) else math.nan
 
 
 def _true_sample(column: NumericSummary) -> NumericSummary:

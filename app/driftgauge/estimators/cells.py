@@ -1,5 +1,7 @@
 """The cells of a histogram, and each side's counts in them."""
 
+import math
+import sys
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,6 +11,7 @@ from driftgauge.profiles import LabelSummary, NumericSummary
 from driftgauge.profiles.numeric import Floats
 
 DEFAULT_BINS = 20
+_LOWEST = -sys.float_info.max
 _ROWS_PER_BIN = 10
 # The open ends hold this share of the reference: so little that disjoint samples score near 1, yet enough that one
 # outlier cannot move their edges.
@@ -37,7 +40,7 @@ class Cells:
     @property
     def freedom(self) -> int:
         # A cell that only the current side can fill varies about as much as two ordinary ones.
-        return max(1, int(self.occupied.sum()) - 1 + (0 if self.edges is None else 2))
+        return max(1, int(np.count_nonzero(self.reference + self.current)) - 1 + (0 if self.edges is None else 2))
 
 
 def numeric_cells(
@@ -51,37 +54,37 @@ def numeric_cells(
         if binning == "uniform":
             along = np.linspace(0, 1, bins + 1)
             edges = np.clip(edges[0] * (1 - along) + edges[-1] * along, edges[0], edges[-1])
-        edges[0] = just_below(edges[0])
-        heavy = reference.heavy_values(1 / bins)
-        edges = np.unique(np.concatenate([edges, just_below(heavy), heavy]))
+        heavy = reference.heavy_values(1 / bins).tolist()
+        lowest, *others = edges.tolist()
+        edges = np.array(sorted({*others, *heavy, *(math.nextafter(value, _LOWEST) for value in (lowest, *heavy))}))
     return Cells(counts_between(reference, edges), counts_between(current, edges), edges=edges)
 
 
 def counts_between(column: NumericSummary, edges: Floats) -> Floats:
-    ranks = np.concatenate([[0.0], column.at_most(edges), [column.count]])
-    return np.diff(ranks)
+    ranks = np.empty(len(edges) + 2)
+    ranks[0], ranks[1:-1], ranks[-1] = 0, column.at_most(edges), column.count
+    return ranks[1:] - ranks[:-1]
 
 
 def just_below(values: Floats) -> Floats:
-    return np.nextafter(values, np.finfo(float).min)
+    return np.nextafter(values, _LOWEST)
 
 
 def label_cells(reference: LabelSummary, current: LabelSummary) -> Cells:
     """Rarity is judged on both sides together. By the reference alone, its chance gaps would read as change."""
-    labels = sorted(reference.labels.keys() | current.labels.keys())
-    counts = np.array([[side.labels.get(label, 0) for label in labels] for side in (reference, current)], dtype=float)
-    totals = counts.sum(axis=0)
-    order = np.argsort(-totals, kind="stable")[:_MOST_LABEL_CELLS]
-    if len(labels) > DEFAULT_BINS:
-        shares = totals[order] / (reference.count + current.count)
-        common = shares * min(reference.count, current.count) >= _FEWEST_EXPECTED
-        order = order[common & (shares >= 10 * max(reference.error, current.error))]
-    names: list[str | None] = [labels[index] for index in order]
-    kept = counts[:, order]
-    pool = np.array([reference.count, current.count]) - kept.sum(axis=1)
-    if pool.any():
-        names, kept = [*names, None], np.column_stack([kept, pool])
-    return Cells(kept[0], kept[1], labels=names)
+    before, after = reference.labels, current.labels
+    totals = {**after, **{label: count + after.get(label, 0) for label, count in before.items()}}
+    fewest = 0.0
+    if len(totals) > DEFAULT_BINS:
+        share = max(_FEWEST_EXPECTED / min(reference.count, current.count), 10 * max(reference.error, current.error))
+        fewest = share * (reference.count + current.count)
+    common = sorted((-total, label) for label, total in totals.items() if total >= fewest)[:_MOST_LABEL_CELLS]
+    counts = [[side.get(label, 0) for _, label in common] for side in (before, after)]
+    names: list[str | None] = [label for _, label in common]
+    pool = reference.count - sum(counts[0]), current.count - sum(counts[1])
+    if any(pool):
+        names, counts = [*names, None], [[*counts[0], pool[0]], [*counts[1], pool[1]]]
+    return Cells(np.array(counts[0], dtype=float), np.array(counts[1], dtype=float), labels=names)
 
 
 @lru_cache(maxsize=64)

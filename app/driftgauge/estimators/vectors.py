@@ -1,5 +1,7 @@
 """Entropy and divergences of weight vectors, in nats."""
 
+import math
+
 import numpy as np
 from scipy.special import entr, kl_div, rel_entr
 
@@ -30,4 +32,4 @@ def kl_generalized(p: Floats, q: Floats) -> float:
 def js_divergence(p: Floats, q: Floats) -> float:
     """(KL(P‖M) + KL(Q‖M)) / 2 with M = (P + Q) / 2 (Lin, 1991)."""
     both = p + q  # Not halved, which could round the smallest shares to zero.
-    return min(max(0.0, float((rel_entr(2 * p, both) + rel_entr(2 * q, both)).sum()) / 4), float(np.log(2)))
+    return min(max(0.0, float((rel_entr(2 * p, both) + rel_entr(2 * q, both)).sum()) / 4), math.log(2))

@@ -1,5 +1,6 @@
 """The summary of a numeric column."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -10,6 +11,12 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
+
+# Where a sorted column's finite values start, and where its positive infinities and its NaNs do.
+_NOT_FINITE = np.array([np.finfo(float).min, np.inf, np.nan])
+# Small enough for the processor's cache, and for numpy to take a dot product in this thread.
+_CHUNK = 8192
+_ONES = np.ones(_CHUNK)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +45,22 @@ class NumericSummary:
     @classmethod
     def of(cls, cells: Floats, **known: Any) -> "NumericSummary":
         ordered = np.sort(cells)
-        first, infinite, missing = np.searchsorted(ordered, [np.finfo(float).min, np.inf, np.nan])
+        first, infinite, missing = ordered.searchsorted(_NOT_FINITE).tolist()
         finite = ordered[first:infinite]
-        is_first = np.ones(len(finite) + 1, dtype=bool)
+        is_first = np.empty(len(finite) + 1, dtype=bool)
+        is_first[0] = is_first[-1] = True
         np.not_equal(finite[1:], finite[:-1], out=is_first[1:-1])
-        if is_first.all():
+        if np.count_nonzero(is_first) > len(finite):
             values, ranks = finite, _ranks_without_ties(len(finite))
         else:
-            ranks = np.flatnonzero(is_first)
-            values = finite[ranks[:-1]]
-        nulls = len(cells) - int(missing) - known.get("unparsable", 0)
-        return cls(values, ranks, ranks, *_moments(finite), nulls, int(missing) - len(finite), **known)
+            ranks = is_first.nonzero()[0]
+            values = finite.take(ranks[:-1])
+        nulls = len(cells) - missing - known.get("unparsable", 0)
+        return cls(values, ranks, ranks, *_moments(finite), nulls, missing - len(finite), **known)
 
     @property
     def count(self) -> int:
-        return int(self.low[-1])
+        return self.low.item(-1)
 
     @property
     def complete(self) -> bool:
@@ -62,17 +70,21 @@ class NumericSummary:
     def variance(self) -> float:
         return self.squared_deviations / (self.count - 1) if self.count > 1 else 0.0
 
-    @cached_property
+    @property
     def ranks(self) -> NDArray[Any]:
         """The best estimate of how many values lie below each of `values`, and then the count."""
-        return self.low if self.complete else (self.low + self.high) / 2
+        return self.low if self.high is self.low else self._middle_ranks
+
+    @cached_property
+    def _middle_ranks(self) -> Floats:
+        return (self.low + self.high) / 2
 
     @property
     def ties(self) -> Counts:
         """How many rows are known to hold exactly each of `values`."""
         return self.low[1:] - self.high[:-1]
 
-    @cached_property
+    @property
     def error(self) -> float:
         """The most by which shrinking can have moved the CDF."""
         return 0.0 if self.complete else float((self.high - self.low).max()) / 2 / self.count
@@ -94,17 +106,26 @@ class NumericSummary:
 
     def quantiles(self, shares: Any) -> Floats:
         """For each share, the smallest value with at least that share of the values at or below it."""
-        wanted = np.asarray(shares) * self.count - 1e-6
-        if self.complete:
-            wanted = np.ceil(wanted).astype(np.int64)  # Searching with floats would convert every rank.
-        return self.values[np.clip(self.ranks.searchsorted(wanted) - 1, 0, len(self.values) - 1)]  # type: ignore[no-any-return]
+        wanted = np.multiply(shares, self.count) - 1e-6
+        if not self.complete:
+            index = self.ranks[1:].searchsorted(wanted)
+        elif len(self.values) == self.count:
+            index = wanted.astype(np.int64)
+        else:
+            index = self.low[1:].searchsorted(wanted.astype(np.int64), "right")  # Floats would convert every rank.
+        return self.values.take(index, mode="clip")  # type: ignore[no-any-return]
 
     def heavy_values(self, share: float) -> Floats:
         """The repeated values that hold at least `share` of the column."""
+        fewest = max(2, math.ceil(share * self.count - 1e-6))
+        if self.count - len(self.values) < fewest - 1:
+            return self.values[:0]
+        if len(self.values) <= _CHUNK:
+            return self.values[self.ties >= fewest]
         # Each of them must cover a point of this grid, so there is no need to look at the rest.
         candidates = np.unique(self.quantiles(np.arange(share / 2, 1, share / 2)))
         index = self.values.searchsorted(candidates)
-        return candidates[self.low[index + 1] - self.high[index] >= max(2, share * self.count - 1e-6)]
+        return candidates[self.low[index + 1] - self.high[index] >= fewest]
 
     @classmethod
     def merge(cls, parts: Sequence["NumericSummary"], sample: Floats) -> "NumericSummary":
@@ -181,11 +202,14 @@ def _moments(ordered: Floats) -> tuple[float, float]:
     if not len(ordered):
         return 0.0, 0.0
     # Measured from the median, a constant has a variance of exactly 0 and a large offset costs no precision.
-    median = ordered[len(ordered) // 2]
+    median, total, squares = ordered.item(len(ordered) // 2), 0.0, 0.0
     with np.errstate(all="ignore"):
-        offsets = ordered - median
-        mean = offsets.mean()
-        return float(median + mean), float(np.einsum("i,i", offsets, offsets) - len(ordered) * mean * mean)
+        for start in range(0, len(ordered), _CHUNK):
+            offsets = ordered[start : start + _CHUNK] - median
+            total += float(offsets.dot(_ONES[: len(offsets)]))
+            squares += float(offsets.dot(offsets))
+    mean = total / len(ordered)
+    return median + mean, abs(squares - total * mean)
 
 
 def _merged_moments(parts: list[NumericSummary]) -> tuple[float, float]:

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from driftgauge.estimators import ESTIMATORS
+from driftgauge.estimators import ESTIMATORS, Pair
 from driftgauge.estimators.cells import Cells, just_below
 from driftgauge.options import Options
 from driftgauge.profiles import ColumnSummary, FillSummary, NumericSummary
@@ -52,35 +53,35 @@ def judge_column(
     standards: Standards,
 ) -> ColumnReport:
     options, scored = standards.options, measured.scored
-    report = ColumnReport(column=name, type=kind, status="ok", reference=side(reference), current=side(current))
     fewest_rows, fewest_values = min(rows_of(reference), rows_of(current)), min(reference.count, current.count)
+    findings, notes = [], []
     if fewest_rows >= options.min_rows and kind not in ("ignored", "empty") and reference.count:
-        report.findings = _most_telling(standards.findings(measured.fill))
-    if isinstance(current, NumericSummary) and current.unparsable and all(f.kind != "type" for f in report.findings):
-        report.notes.append(f"{unparsable_in_words(current)}.")
+        findings = _most_telling(standards.findings(measured.fill))
+    if isinstance(current, NumericSummary) and current.unparsable and all(one.kind != "type" for one in findings):
+        notes.append(f"{unparsable_in_words(current)}.")
     status: Status = "ok"
     if kind in _SKIPPED:
         status = "skipped"
-        report.notes.append(_SKIPPED[kind])
+        notes.append(_SKIPPED[kind])
     elif isinstance(current, FillSummary) and reference.count:
         status = "insufficient_data"
-        report.notes.append("Not scored: its values were not kept, since it had another type when they were read.")
+        notes.append("Not scored: its values were not kept, since it had another type when they were read.")
     elif fewest_values < options.min_rows:
         status = "insufficient_data"
         where = "reference" if reference.count == fewest_values else "current table"
-        report.notes.append(f"The {where} has {fewest_values:,} values, and min_rows is {options.min_rows:,}.")
+        notes.append(f"The {where} has {fewest_values:,} values, and min_rows is {options.min_rows:,}.")
+    figures: dict[str, Any] = {"reference": side(reference), "current": side(current)}
     if scored:
-        p_value = cells_test(scored.pair.cells)
-        score = scored.estimate.score
-        threshold = _threshold(scored, p_value, standards) if options.threshold is None else options.threshold
-        report.method, report.details, report.histogram = scored.method, scored.estimate.details, _histogram(scored)
-        report.score, report.p_value = finite(score), p_value
-        report.notes += scored.notes
+        estimate, p_value = scored.estimate, cells_test(scored.pair.cells)
+        figures |= {"method": scored.method, "score": finite(estimate.score), "p_value": p_value}
+        figures |= {"details": estimate.details, "histogram": _histogram(scored.pair)}
+        notes += scored.notes
         if status == "ok":
-            report.threshold = threshold
-            report.findings += _value_findings(scored, threshold, standards)
-    report.status = "drifted" if report.findings else status
-    return report
+            threshold = _threshold(scored, p_value, standards) if options.threshold is None else options.threshold
+            figures["threshold"] = threshold
+            findings += _value_findings(scored, threshold, standards)
+    status = "drifted" if findings else status
+    return ColumnReport(column=name, type=kind, status=status, findings=findings, notes=notes, **figures)
 
 
 def raised_without_evidence(threshold: float, score: float, power: int, p_value: float, alpha: float) -> float:
@@ -97,11 +98,11 @@ def raised_without_evidence(threshold: float, score: float, power: int, p_value:
 def side(column: ColumnSummary) -> Side:
     if not isinstance(column, NumericSummary):
         return Side(count=column.count, nulls=column.nulls)
-    figures = Side(count=column.count, nulls=column.nulls, infinities=column.infinities, unparsable=column.unparsable)
+    figures: dict[str, Any] = {"infinities": column.infinities, "unparsable": column.unparsable}
     if column.count:
-        figures.mean, figures.std = finite(column.mean), finite(math.sqrt(column.variance))
-        figures.min, figures.median, figures.max = column.quantiles([0, 0.5, 1]).tolist()
-    return figures
+        figures |= {"mean": finite(column.mean), "std": finite(math.sqrt(column.variance))}
+        figures |= {"min": column.values.item(0), "median": column.quantiles(0.5), "max": column.values.item(-1)}
+    return Side(count=column.count, nulls=column.nulls, **figures)
 
 
 def finite(value: float) -> float | None:
@@ -136,6 +137,8 @@ def _value_findings(scored: Scored, threshold: float, standards: Standards) -> l
 
 def _most_telling(findings: list[Finding]) -> list[Finding]:
     """A cause comes before, and in place of, the changes that it brings with it."""
+    if len(findings) < 2:
+        return findings
     by_kind: dict[FindingKind, Finding] = {}
     for finding in findings:
         by_kind.setdefault(finding.kind, finding)
@@ -163,9 +166,11 @@ def _cell_in_words(cells: Cells) -> Finding:
     return Finding(kind="distribution", message=f"The distribution has changed: the share of {where} {shares}")
 
 
-def _histogram(scored: Scored) -> Histogram:
-    cells = scored.pair.cells
-    # Counts from a shrunk summary can end in a half. Rounding their running total keeps the sum right.
-    reference, current = (np.diff(np.floor(c.cumsum()), prepend=0).tolist() for c in (cells.reference, cells.current))
+def _histogram(pair: Pair) -> Histogram:
+    cells = pair.cells
+    counts = cells.reference, cells.current
+    if not (pair.reference.complete and pair.current.complete):
+        # Counts from a shrunk summary can end in a half. Rounding their running total keeps the sum right.
+        counts = np.diff(np.floor(counts[0].cumsum()), prepend=0), np.diff(np.floor(counts[1].cumsum()), prepend=0)
     edges = None if cells.edges is None else cells.edges.tolist()
-    return Histogram(edges=edges, labels=cells.labels, reference=reference, current=current)
+    return Histogram(edges=edges, labels=cells.labels, reference=counts[0].tolist(), current=counts[1].tolist())

@@ -5,7 +5,7 @@ What is left of the Gaussian fit is its correlations.
 """
 
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import ndtri
@@ -26,31 +26,65 @@ _PERFECT = 0.97
 _FEWEST_ROWS = 30
 
 
-@dataclass(frozen=True)
-class Dependence:
-    """For each pair of `names`: both sides' correlations, the size of their change, and its standard error."""
+class _Scores:
+    """One side's columns as normal scores, and each pair's correlation over the rows that both have."""
 
-    names: list[str]
-    before: Floats
-    after: Floats
-    size: Floats
-    noise: Floats
+    def __init__(self, columns: Floats) -> None:
+        self._z, self._present = _normal_scores(columns)
+        self.rows = self._totals(self._present)
+        means, self._mean_squares = self._totals(self._z) / self.rows, self._totals(self._z * self._z) / self.rows
+        variances = self._mean_squares - means * means
+        variances[~(variances > 1e-4)] = np.nan
+        covariances = _products(self._z, self._z) / self.rows - means * means.T
+        self.r: Floats = np.clip(covariances / np.sqrt(variances * variances.T), -1, 1)
+
+    def variance(self) -> Floats:
+        """Of `r` on Fisher's scale, for one row. From the fourth moments, since rare flags make it far from normal."""
+        squares, mean_squares, r = self._z * self._z, self._mean_squares, self.r
+        both = _products(squares, squares) / self.rows / (mean_squares * mean_squares.T)
+        lopsided = _products(squares * self._z, self._z) / self.rows / np.sqrt(mean_squares**3 * mean_squares.T)
+        own = self._totals(squares * squares) / self.rows / mean_squares**2
+        variance = both - r * (lopsided + lopsided.T) + r * r / 4 * (own + own.T + 2 * both)
+        # Two rare flags that never met in this sample may meet in the next, so allow for at least one meeting.
+        least = np.maximum(1, own * own.T / self.rows)
+        return np.maximum(least, variance / (1 - np.minimum(r * r, _PERFECT**2)) ** 2)  # type: ignore[no-any-return]
+
+    def _totals(self, cells: np.ndarray) -> Floats:
+        """The sum of each column's `cells` over the rows that each other column has."""
+        if self._present.all():
+            return cells.sum(axis=1, keepdims=True).astype(float)  # type: ignore[no-any-return]
+        return _products(cells.astype(np.float32), self._present.astype(np.float32))
+
+
+class Dependence:
+    """For each pair of `names`: the size of the change in their correlation, and its standard error."""
+
+    def __init__(self, names: list[str], reference: Summary, current: Summary) -> None:
+        self.names = names
+        self._before, self._after = (_Scores(side.sample_of(names).T) for side in (reference, current))
+        was, now = (np.arctanh(np.clip(side.r, -_PERFECT, _PERFECT)) for side in (self._before, self._after))
+        enough = np.minimum(self._before.rows, self._after.rows) >= _FEWEST_ROWS
+        self._usable = np.isfinite(now - was) & enough & ~np.eye(len(names), dtype=bool)
+        self.size: Floats = np.where(self._usable, np.abs(now - was), 0)
+
+    @cached_property
+    def noise(self) -> Floats:
+        variance = np.maximum(self._before.variance(), self._after.variance())
+        return np.where(self._usable, np.sqrt(variance * (1 / self._before.rows + 1 / self._after.rows)), np.inf)
 
     def readings(self) -> Readings:
-        pairs = np.argwhere(np.triu(np.isfinite(self.noise), 1)).tolist()
         sizes = self.size.tolist()
-        return {self.key(first, second): sizes[first][second] for first, second in pairs}
+        return {self.key(one, other): sizes[one][other] for one, other in np.argwhere(np.triu(self._usable)).tolist()}
 
     def key(self, first: int, second: int) -> Key:
         names = sorted([self.names[first], self.names[second]])
         return None, names[0], f"with {names[1]}"
 
-    def noise_limits(self, alpha: float) -> Floats:
-        return deviations(alpha / len(self.names)) * self.noise
-
     def findings(self, alpha: float, history: History, explained: Set[str]) -> dict[str, Finding]:
         """A finding for each column at fault. Pairs with a column that has drifted by itself are `explained`."""
-        limits = np.maximum(_FLOOR, self.noise_limits(alpha))
+        if self.size.max() <= _FLOOR:
+            return {}
+        limits = np.maximum(_FLOOR, deviations(alpha / len(self.names)) * self.noise)
         for first, second in np.argwhere(self.size > limits):
             key = self.key(first, second)
             # A flag that is seldom raised, such as a holiday, has no usual correlation.
@@ -73,7 +107,7 @@ class Dependence:
         return findings
 
     def _finding(self, column: int, other: int, limit: float) -> Finding:
-        before, after = (round(float(side[column, other]), 2) + 0.0 for side in (self.before, self.after))
+        before, after = (round(float(side.r[column, other]), 2) + 0.0 for side in (self._before, self._after))
         message = f"Its rank correlation with {quoted(self.names[other])} went from {before:.2f} to {after:.2f}"
         return Finding(kind="dependence", message=message, value=self.size[column, other], limit=limit)
 
@@ -83,49 +117,39 @@ def measure_dependence(reference: Summary, current: Summary, names: list[str]) -
         return
     for start in range(0, len(names) - 1, BLOCK):
         # A last column that would be alone joins the block before it.
-        block = names[start : start + BLOCK + (len(names) - start == BLOCK + 1)]
-        (before, before_variance, before_rows), (after, after_variance, after_rows) = (
-            _correlations(side.sample_of(block).T) for side in (reference, current)
-        )
-        fisher = [np.arctanh(np.clip(side, -_PERFECT, _PERFECT)) for side in (before, after)]
-        noise = np.sqrt(np.maximum(before_variance, after_variance) * (1 / before_rows + 1 / after_rows))
-        usable = (
-            np.isfinite(noise) & (np.minimum(before_rows, after_rows) >= _FEWEST_ROWS) & ~np.eye(len(block), dtype=bool)
-        )
-        size = np.where(usable, np.abs(fisher[1] - fisher[0]), 0)
-        yield Dependence(block, before, after, size, np.where(usable, noise, np.inf))
+        yield Dependence(names[start : start + BLOCK + (len(names) - start == BLOCK + 1)], reference, current)
 
 
-def _correlations(columns: Floats) -> tuple[Floats, Floats, Floats]:
-    """Over the rows that each pair has: correlations, their variance per row on Fisher's scale, and the row counts."""
-    present = np.isfinite(columns).astype(np.float32)
-    z = _normal_scores(columns)
-    squares = z * z
-    rows = (present @ present.T).astype(float)
-    means, mean_squares = z @ present.T / rows, squares @ present.T / rows
-    variances = mean_squares - means * means
-    variances[~(variances > 1e-4)] = np.nan
-    r = np.clip((z @ z.T / rows - means * means.T) / np.sqrt(variances * variances.T), -1, 1)
-    # The variance of r for any distribution, from the fourth moments. Rare flags make it far larger than normal.
-    both = squares @ squares.T / rows / (mean_squares * mean_squares.T)
-    lopsided = (squares * z) @ z.T / rows / np.sqrt(mean_squares**3 * mean_squares.T)
-    own = (squares * squares) @ present.T / rows / mean_squares**2
-    variance = both - r * (lopsided + lopsided.T) + r * r / 4 * (own + own.T + 2 * both)
-    # Two rare flags that never met in this sample may meet in the next, so their variance is at least one meeting's.
-    least = np.maximum(1, own * own.T / rows)
-    return r, np.maximum(least, variance / (1 - np.minimum(r * r, _PERFECT**2)) ** 2), rows
+def _products(left: np.ndarray, right: np.ndarray) -> Floats:
+    """left @ right.T, in pieces too small for the BLAS to start threads, which would spin while they wait."""
+    piece = max(16, 200_000 // len(left) ** 2)
+    pieces = (left[:, at : at + piece] @ right[:, at : at + piece].T for at in range(0, left.shape[1], piece))
+    return np.asarray(sum(pieces), dtype=float)
 
 
-def _normal_scores(columns: Floats) -> np.ndarray:
-    """Each column's mid-ranks as standard normal quantiles, centred; 0 where a value is missing."""
-    scores = np.zeros(columns.shape, dtype=np.float32)
-    for column, out in zip(columns, scores, strict=True):
-        count = int(np.isfinite(column).sum())
-        # numpy's fast sort does not take NaN.
-        order = np.where(np.isnan(column), np.inf, column).argsort()[:count]
-        ordered = column[order]
-        bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-        if len(bounds) > 2:
-            values = np.repeat(ndtri((bounds[:-1] + bounds[1:]) / (2 * count)), bounds[1:] - bounds[:-1])
-            out[order] = values - values.mean()
-    return scores
+def _normal_scores(columns: Floats) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mid-ranks as standard normal quantiles, 0 where a value is missing; and where none is."""
+    present = ~np.isnan(columns)
+    filled = columns if present.all() else np.where(present, columns, np.inf)  # numpy's fast sort takes no NaN.
+    width = columns.shape[1]
+    order = (filled.argsort() + np.arange(0, columns.size, width)[:, None]).ravel()
+    ordered = filled.ravel().take(order)
+    is_first = np.append(True, np.append(ordered[1:] != ordered[:-1], True))
+    is_first[::width] = True
+    bounds = is_first.nonzero()[0]
+    # Twice the mid-rank of each run of equal values picks its quantile from a table.
+    runs = is_first[:-1].reshape(columns.shape).sum(axis=1)
+    counts = present.sum(axis=1)
+    stretch = np.repeat(width / np.maximum(counts, 1), runs)
+    doubled = bounds[:-1] + bounds[1:] - np.repeat(np.arange(0, 2 * columns.size, 2 * width), runs)
+    quantiles = _normal_quantiles(width).take((doubled * stretch).astype(np.intp), mode="clip")
+    scores = np.empty(columns.size, dtype=np.float32)
+    scores[order] = np.repeat(quantiles, bounds[1:] - bounds[:-1])
+    scores = scores.reshape(columns.shape) * present
+    centres = scores.sum(axis=1) / np.maximum(counts, 1)
+    return (scores - centres.astype(np.float32)[:, None]) * present, present
+
+
+@lru_cache(maxsize=8)
+def _normal_quantiles(count: int) -> np.ndarray:
+    return np.append(0, ndtri(np.arange(1, 2 * count) / (2 * count))).astype(np.float32)

@@ -25,6 +25,7 @@ def label_signals(reference: LabelSummary, current: LabelSummary, cells: Cells) 
     def commonest(labels: set[str], column: LabelSummary) -> str | None:
         return min(labels, key=lambda label: (-column.labels[label], label), default=None)
 
+    labels = min(len(reference.labels) + len(current.labels), 1 / _NEW_FLOOR)  # How many could hold such a share.
     error = reference.error + current.error
     new, gone = current.labels.keys() - reference.labels.keys(), reference.labels.keys() - current.labels.keys()
     top_new, top_gone = commonest(new, current), commonest(gone, reference)
@@ -59,15 +60,18 @@ def label_signals(reference: LabelSummary, current: LabelSummary, cells: Cells) 
             "new_labels", f"{len(new):,} new labels hold {percent(unseen.after)} of rows, led by {example} with {most}"
         )
 
-    # Among many rare labels some are always new, and only a large rise in them is news.
-    yield Signal("new_labels", unseen.gain, _NEW_FLOOR + unseen.before / 2, unseen.test, new_in_words, error)
+    # Where new labels keep coming, as new aircraft do, it takes one common new label or a flood of them to be news.
+    flood = _NEW_FLOOR + unseen.before / 2 + min(0.25, 15 * unseen.before)
+    yield Signal("new_labels", unseen.gain, flood, unseen.test, new_in_words, error)
+    newcomer = shares_of(top_new) if top_new is not None else Shares(0, reference.count, 0, current.count)
+    yield Signal("new_label", newcomer.after, _NEW_FLOOR, lambda: newcomer.test() * labels, new_in_words, error)
 
     lost = shares_of(top_gone) if top_gone is not None else Shares(0, reference.count, 0, current.count)
     yield Signal(
         "vanished_labels",
         lost.before,
         _VANISHED_FLOOR,
-        lambda: lost.test() * min(len(reference.labels), 1 / _VANISHED_FLOOR),
+        lambda: lost.test() * labels,
         lambda: or_renamed(
             "vanished_labels", f"{quoted(top_gone or '')} has vanished; it held {percent(lost.before)} of rows"
         ),
@@ -75,9 +79,9 @@ def label_signals(reference: LabelSummary, current: LabelSummary, cells: Cells) 
     )
 
     names = cells.labels or []
-    angles = [2 * np.arcsin(np.sqrt(side / side.sum())) for side in (cells.reference, cells.current)]
-    on_both = (cells.reference > 0) & (cells.current > 0) & np.array([name is not None for name in names])
-    effects = np.where(on_both, np.abs(angles[1] - angles[0]), 0)
+    before, after = cells.reference / reference.count, cells.current / current.count
+    effects = 2 * np.abs(np.arcsin(np.sqrt(after)) - np.arcsin(np.sqrt(before))) * (before * after > 0)
+    effects[-1] *= names[-1] is not None
     label = names[int(effects.argmax())] or ""
     changed = shares_of(label)
     yield Signal(

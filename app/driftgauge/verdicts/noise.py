@@ -1,8 +1,8 @@
 """How far sampling alone can move things. Each test returns a p-value."""
 
 import math
+from functools import lru_cache
 
-import numpy as np
 from scipy.special import betainc, chdtrc, chdtri, ndtri, rel_entr
 
 from driftgauge.estimators.cells import Cells
@@ -11,8 +11,9 @@ from driftgauge.profiles.numeric import Floats
 
 def cells_test(cells: Cells) -> float:
     """The G-test that both sides fill the cells alike."""
-    pooled = (cells.reference + cells.current) / (cells.reference.sum() + cells.current.sum())
-    statistic = 2 * sum(rel_entr(side, pooled * side.sum()).sum() for side in (cells.reference, cells.current))
+    before, after = sum(cells.reference.tolist()), sum(cells.current.tolist())
+    pooled = (cells.reference + cells.current) / (before + after)
+    statistic = 2 * (rel_entr(cells.reference, pooled * before) + rel_entr(cells.current, pooled * after)).sum()
     return float(chdtrc(cells.freedom, max(0.0, statistic)))
 
 
@@ -53,9 +54,14 @@ def score_test(scores: Floats, reference: Floats, current: Floats) -> float:
 
 def deviations(p_value: float) -> float:
     """The number of standard deviations, either way, that has this chance."""
-    return float(-ndtri(np.clip(p_value, 1e-300, 1) / 2))
+    return float(-ndtri(min(max(p_value, 1e-300), 1) / 2))
 
 
 def noise_shift(freedom: int, alpha: float, reference_count: float, current_count: float) -> float:
     """The shift, in standard deviations, that scores as high as noise does with probability `alpha`."""
-    return math.sqrt(chdtri(freedom, alpha) * (1 / reference_count + 1 / current_count))
+    return math.sqrt(_chi_square(freedom, alpha) * (1 / reference_count + 1 / current_count))
+
+
+@lru_cache(maxsize=1024)
+def _chi_square(freedom: int, alpha: float) -> float:
+    return float(chdtri(freedom, alpha))

@@ -1,6 +1,7 @@
 """Signals about the values of a numeric column."""
 
 import math
+import operator
 from collections.abc import Iterator
 
 import numpy as np
@@ -22,14 +23,17 @@ _OFF_GRID_FLOOR = 0.5
 _GRID = (np.arange(40) + 0.5) / 40
 _MIDDLE = len(_GRID) // 2
 _TAILS = np.array([0.005, 0.995])
+_GRID_AND_TAILS = np.append(_GRID, _TAILS)
 # Past this ratio a spread has simply collapsed or exploded.
 _WIDEST_RATIO = 1e6
 
 
 def numeric_signals(reference: NumericSummary, current: NumericSummary) -> Iterator[Signal]:
-    before, after = reference.quantiles(_GRID), current.quantiles(_GRID)
+    marks, after = reference.quantiles(_GRID_AND_TAILS), current.quantiles(_GRID)
+    before, (low_tail, high_tail) = marks[:-2], marks[-2:].tolist()
     points = np.concatenate([before, after])
-    edges = np.unique(np.concatenate([points, just_below(points)]))
+    edges = np.concatenate([points, just_below(points)])
+    edges.sort()
     counts = counts_between(reference, edges), counts_between(current, edges)
     error = reference.error + current.error
 
@@ -41,7 +45,7 @@ def numeric_signals(reference: NumericSummary, current: NumericSummary) -> Itera
         unit = _change_of_unit(before, after)
         return ("unit", unit) if unit else (kind, message)
 
-    lift = float((counts[0].cumsum() - counts[0] / 2) @ counts[1]) / reference.count / current.count - 0.5
+    lift = float((counts[0].cumsum() - counts[0] / 2).dot(counts[1])) / reference.count / current.count - 0.5
     yield Signal(
         "shift",
         abs(lift),
@@ -51,7 +55,7 @@ def numeric_signals(reference: NumericSummary, current: NumericSummary) -> Itera
         error,
     )
 
-    ratio = _spread_ratio(before, after)
+    ratio = _spread_ratio(before.tolist(), after.tolist())
     yield Signal(
         "spread",
         abs(math.log(ratio)),
@@ -64,7 +68,8 @@ def numeric_signals(reference: NumericSummary, current: NumericSummary) -> Itera
         20 * error,
     )
 
-    low, high = _fences(reference, before[_MIDDLE])
+    # Twice as far from the median as the reference's tails reach.
+    low, high = (tail + (tail - before.item(_MIDDLE)) for tail in (low_tail, high_tail))
     sides = [(float(side.below(low)), float(side.count - side.at_most(high))) for side in (reference, current)]
     far = Shares(sum(sides[0]), reference.count, sum(sides[1]), current.count)
     yield Signal(
@@ -76,7 +81,7 @@ def numeric_signals(reference: NumericSummary, current: NumericSummary) -> Itera
         2 * error,
     )
     # Where two rows are often equal anyway, as in a rating, it takes more to call a value stuck.
-    coarseness = float((before[:, None] == before).mean()) - 1 / len(before)
+    coarseness = int(np.count_nonzero(before[:, None] == before) - len(before)) / len(before) ** 2
     yield _stuck_value(reference, current, min(0.5, _STUCK_FLOOR + coarseness), error)
 
     off = _off_grid(reference, current) if abs(lift) > _SHIFT_FLOOR or abs(math.log(ratio)) > _SPREAD_FLOOR else None
@@ -110,35 +115,32 @@ def _usual_step(column: NumericSummary) -> float:
     return float(np.median(np.diff(column.values)))
 
 
-def _spread_ratio(before: Floats, after: Floats) -> float:
+def _spread_ratio(before: list[float], after: list[float]) -> float:
     """Of the mean distance between matching quantiles, leaving out the outer 2.5% at each end."""
-    widths = [float((side[_MIDDLE:-1] / 64 - side[1:_MIDDLE] / 64).sum()) for side in (before, after)]
     # When nearly all values are one value, whether the rest reach the quantiles is chance. A flag has no spread.
-    if any(side[4] == side[-5] for side in (before, after)) or np.count_nonzero(np.diff(before)) < 2:
+    if before[4] == before[-5] or after[4] == after[-5] or len(set(before)) < 3:
         return 1.0
-    return min(max(widths[1] / widths[0], 1 / _WIDEST_RATIO), _WIDEST_RATIO) if widths[0] > 0 else 1.0
-
-
-def _fences(reference: NumericSummary, median: float) -> Floats:
-    """Twice as far from the median as the reference's tails reach."""
-    tails = reference.quantiles(_TAILS)
-    return tails + (tails - median)
+    was, now = (sum(map(operator.sub, side[_MIDDLE:-1], side[1:_MIDDLE])) for side in (before, after))
+    return min(max(now / was, 1 / _WIDEST_RATIO), _WIDEST_RATIO) if was < math.inf else 1.0
 
 
 def _stuck_value(reference: NumericSummary, current: NumericSummary, floor: float, error: float) -> Signal:
     """The value whose share grew the most, beyond what the growth of the values around it explains."""
     values = current.heavy_values(1 / _STUCK_CANDIDATES)
+    nothing = Signal("stuck", 0.0, floor, lambda: 1.0, lambda: ("stuck", ""))
     if not len(values):
-        return Signal("stuck", 0.0, floor, lambda: 1.0, lambda: ("stuck", ""))
+        return nothing
     below, up_to = reference.below(values) / reference.count, reference.at_most(values) / reference.count
     before, after = up_to - below, (current.at_most(values) - current.below(values)) / current.count
+    # An already common value that gets commoner is a shift of shares, and not stuck.
+    leapt = (after >= 2 * before) | (after == 1)
+    if not np.count_nonzero(leapt):
+        return nothing
     low = np.minimum(reference.quantiles(below - 0.05), values)
     high = np.maximum(reference.quantiles(up_to + 0.05), values)
     around = [(side.at_most(high) - side.below(low)) / side.count for side in (reference, current)]
     growth = np.maximum(1, (around[1] - after) / np.maximum(around[0] - before, 0.01))
-    excess = after - before * growth
-    # An already common value that gets commoner is a shift of shares, and not stuck.
-    excess = np.where((after >= 2 * before) | (after == 1), excess, 0)
+    excess = np.where(leapt, after - before * growth, 0)
     best = int(excess.argmax())
     value = float(values[best])
     shares = Shares(before[best] * reference.count, reference.count, after[best] * current.count, current.count)

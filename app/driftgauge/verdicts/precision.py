@@ -17,30 +17,28 @@ def aligned(reference: NumericSummary, current: NumericSummary) -> tuple[Numeric
 
     Only repeated values matter, since a whole block of rows then falls on one side of an edge or the other.
     """
-    repeated = [side.heavy_values(_NOTICEABLE_SHARE) for side in (reference, current) if len(side.values) < side.count]
-    anchors = np.unique(np.concatenate(repeated)) if repeated else np.empty(0)
+    anchors = np.concatenate([side.heavy_values(_NOTICEABLE_SHARE) for side in (reference, current)])
     if not len(anchors):
         return reference, current
-    span = max(side.values[-1] / 2 - side.values[0] / 2 for side in (reference, current))
     reach = np.abs(anchors) * _FLOAT32_STEP
-    bounds = [
-        (side.values.searchsorted(anchors - reach), side.values.searchsorted(anchors + reach, "right"))
-        for side in (reference, current)
-    ]
-    found = [stop - start for start, stop in bounds]
-    exact = [side.at_most(anchors) > side.below(anchors) for side in (reference, current)]
-    misspelt = (found[0] > exact[0]) | (found[1] > exact[1])
-    # Where a float32's step is no longer small beside the data, as with epoch times, the difference is real.
-    chosen = misspelt & (np.maximum(*found) <= _MOST_SPELLINGS) & (reach < max(0.01, span / 500))
-    # Two spellings of one value are both anchors. The first serves for both.
-    anchors, reach = anchors[chosen], reach[chosen]
-    first = np.diff(anchors, prepend=-np.inf) > 2 * reach
-    if not first.any():
+    lowest, highest = anchors - reach, anchors + reach
+    found, misspelt = [], np.zeros(len(anchors), dtype=bool)
+    for side in (reference, current):
+        first = side.values.searchsorted(lowest)
+        found.append(side.values.searchsorted(highest, "right") - first)
+        misspelt |= found[-1] > (side.values.take(first, mode="clip") == anchors)
+    if not np.count_nonzero(misspelt):
         return reference, current
-    return _snapped(reference, anchors[first], reach[first]), _snapped(current, anchors[first], reach[first])
+    # Where a float32's step is no longer small beside the data, as with epoch times, the difference is real.
+    span = max(side.values[-1] / 2 - side.values[0] / 2 for side in (reference, current))
+    anchors = np.unique(anchors[misspelt & (np.maximum(*found) <= _MOST_SPELLINGS) & (reach < max(0.01, span / 500))])
+    # Two spellings of one value are both anchors. The first serves for both.
+    anchors = anchors[np.diff(anchors, prepend=-np.inf) > 2 * np.abs(anchors) * _FLOAT32_STEP]
+    return (_snapped(reference, anchors), _snapped(current, anchors)) if len(anchors) else (reference, current)
 
 
-def _snapped(column: NumericSummary, anchors: np.ndarray, reach: np.ndarray) -> NumericSummary:
+def _snapped(column: NumericSummary, anchors: np.ndarray) -> NumericSummary:
+    reach = np.abs(anchors) * _FLOAT32_STEP
     nearest = np.maximum(0, (anchors - reach).searchsorted(column.values, "right") - 1)
     values = np.where(np.abs(column.values - anchors[nearest]) <= reach[nearest], anchors[nearest], column.values)
     kept = np.flatnonzero(np.append(True, np.append(values[1:] != values[:-1], True)))

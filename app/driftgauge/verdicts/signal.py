@@ -8,7 +8,7 @@ from driftgauge.verdicts.noise import deviations, share_test
 from driftgauge.verdicts.report import Finding, FindingKind
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Signal:
     """`size` is how large the change is, from 0 up. It matters above `floor`, plus any `error` from shrinking.
 
@@ -35,7 +35,7 @@ class Signal:
         return Finding(kind=kind, message=message, value=self.size, limit=limit)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Shares:
     """How many rows have some property on each side, and out of how many."""
 
