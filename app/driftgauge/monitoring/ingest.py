@@ -1,12 +1,14 @@
 """Taking in a batch of samples. It is stored whole and durably, or not at all."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace as with_fields
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+import polars as pl
 from pydantic import BaseModel, Field
-from sqlalchemy import delete, select
+from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from driftgauge.errors import InputError
@@ -16,7 +18,7 @@ from driftgauge.profiles import Layout, Profile, build_window_profiles
 from driftgauge.profiling import Upload, habits_of, load, profile_of
 from driftgauge.store import Database
 from driftgauge.store.schema import Batch, Monitor, Receipt, Window
-from driftgauge.tables import NO_LIMITS, Habits, Limits, Table
+from driftgauge.tables import NO_LIMITS, ColumnType, Habits, Limits, Table
 from driftgauge.timing import DAY, parse_length, rfc3339
 
 RECEIPTS_LAST = timedelta(weeks=1)
@@ -25,7 +27,15 @@ RECEIPTS_LAST = timedelta(weeks=1)
 class Accepted(BaseModel):
     rows: int = Field(description="The rows stored.")
     windows: int = Field(description="The windows that they fell into.")
-    duplicate: bool = Field(False, description="Whether this idempotency key had already stored them.")
+    duplicate: bool = Field(default=False, description="Whether this idempotency key had already stored them.")
+
+
+class Row(NamedTuple):
+    """A request that holds one record."""
+
+    record: dict[str, Any]
+    upload: Upload
+    idempotency_key: str | None
 
 
 class _Piece(NamedTuple):
@@ -33,6 +43,14 @@ class _Piece(NamedTuple):
 
     rows: int
     data: bytes
+
+
+class _Prepared(NamedTuple):
+    """A batch that is ready to be stored, with what it showed of types and habits."""
+
+    pieces: dict[datetime | None, _Piece]
+    types: dict[str, ColumnType]
+    habits: Habits
 
 
 def ingest(
@@ -43,7 +61,7 @@ def ingest(
     *,
     replace: bool = False,
     idempotency_key: str | None = None,
-    limits: Limits | None = None,
+    limits: Limits = NO_LIMITS,
 ) -> Accepted:
     """Store `table` in its windows. With `replace` it takes the place of their earlier rows."""
     digest = _digest(table, replace) if idempotency_key else ""
@@ -51,27 +69,51 @@ def ingest(
         seen = monitors.find(session, name)
         if earlier := _earlier_answer(session, seen, idempotency_key, digest, now):
             return earlier
-    options = options_of(seen)
-    limits = limits or NO_LIMITS
-    source = load(table, options, limits, Habits.from_json(seen.file_habits).expecting(seen.types))
-    profiles = _cut(source, options.layout(seen.types), now, limits)
-    pieces = {start: _Piece(profile.rows, profile.to_bytes()) for start, profile in profiles.items()}
-    accepted = Accepted(rows=sum(piece.rows for piece in pieces.values()), windows=len(pieces))
+    batch = _prepare(seen, _read(seen, table, limits), now, limits)
+    accepted = Accepted(rows=sum(piece.rows for piece in batch.pieces.values()), windows=len(batch.pieces))
 
     with database.write() as session:
         monitor = monitors.lock_again(session, seen)
         if earlier := _earlier_answer(session, monitor, idempotency_key, digest, now):
             return earlier
-        if pieces:
-            _store(session, monitor, pieces, now, replace)
-            _learn_types(monitor, next(iter(profiles.values())).layout)
-            _learn_habits(monitor, habits_of(source))
+        if batch.pieces:
+            _store(session, monitor, batch, now, replace)
         if idempotency_key:
-            answer = accepted.model_dump()
-            session.merge(
-                Receipt(monitor_id=monitor.id, key=idempotency_key, digest=digest, answer=answer, created_at=now)
-            )
+            session.merge(_receipt(monitor, idempotency_key, digest, accepted, now))
     return accepted
+
+
+def ingest_rows(database: Database, name: str, rows: Sequence[Row], now: datetime, limits: Limits) -> bool:
+    """Store the rows of several requests as one batch. False, with nothing stored, if any needs to go alone."""
+    keys = [row.idempotency_key for row in rows if row.idempotency_key]
+    seen = monitors.get_monitor(database, name)
+    table = _read(seen, [row.record for row in rows], limits)
+    assert isinstance(table, Table)
+    # How a number in text is read depends on the cells beside it, and those would be another sender's.
+    as_text = (seen.types.get(name) == "numeric" and cells.dtype == pl.String for name, cells in table.columns.items())
+    if len(set(keys)) < len(keys) or any(as_text):
+        return False
+    batch = _prepare(seen, table, now, limits)
+
+    with database.write() as session:
+        monitor = monitors.lock_again(session, seen)
+        if keys and session.scalar(select(exists().where(Receipt.monitor_id == monitor.id, Receipt.key.in_(keys)))):
+            return False
+        _store(session, monitor, batch, now, replace=False)
+        for _, upload, key in rows:
+            if key:
+                session.add(_receipt(monitor, key, _digest(upload, replace=False), Accepted(rows=1, windows=1), now))
+    return True
+
+
+def _read(monitor: Monitor, table: Any, limits: Limits) -> Table | Profile:
+    return load(table, options_of(monitor), limits, Habits.from_json(monitor.file_habits).expecting(monitor.types))
+
+
+def _prepare(monitor: Monitor, source: Table | Profile, now: datetime, limits: Limits) -> _Prepared:
+    profiles = _cut(source, options_of(monitor).layout(monitor.types), now, limits)
+    pieces = {start: _Piece(profile.rows, profile.to_bytes()) for start, profile in profiles.items()}
+    return _Prepared(pieces, next((profile.layout.types for profile in profiles.values()), {}), habits_of(source))
 
 
 def _cut(source: Table | Profile, layout: Layout, now: datetime, limits: Limits) -> dict[datetime | None, Profile]:
@@ -99,10 +141,10 @@ def _cut(source: Table | Profile, layout: Layout, now: datetime, limits: Limits)
     return {start: profile for start, profile in profiles.items() if profile.rows}
 
 
-def _store(
-    session: Session, monitor: Monitor, pieces: dict[datetime | None, _Piece], now: datetime, replace: bool
-) -> None:
-    options = options_of(monitor)
+def _store(session: Session, monitor: Monitor, batch: _Prepared, now: datetime, replace: bool) -> None:
+    options, pieces = options_of(monitor), batch.pieces
+    _learn_types(monitor, batch.types)
+    _learn_habits(monitor, batch.habits)
     touched = _windows(session, monitor, options, list(pieces), now)
     for window, piece in zip(touched, pieces.values(), strict=True):
         if replace:
@@ -159,11 +201,11 @@ def _windows(
     return found
 
 
-def _learn_types(monitor: Monitor, layout: Layout) -> None:
+def _learn_types(monitor: Monitor, types: dict[str, ColumnType]) -> None:
     """Remember the types of columns seen for the first time, so that later batches are read alike."""
     new = {
         name: kind
-        for name, kind in layout.types.items()
+        for name, kind in types.items()
         if monitor.types.get(name, "empty") == "empty" and kind not in ("empty", "ignored")
     }
     if new:
@@ -179,6 +221,10 @@ def _learn_habits(monitor: Monitor, shown: Habits) -> None:
 
 def _digest(upload: Upload, replace: bool) -> str:
     return hashlib.sha256(upload.data).hexdigest() + ("-replace" if replace else "")
+
+
+def _receipt(monitor: Monitor, key: str, digest: str, answer: Accepted, now: datetime) -> Receipt:
+    return Receipt(monitor_id=monitor.id, key=key, digest=digest, answer=answer.model_dump(), created_at=now)
 
 
 def _earlier_answer(session: Session, monitor: Monitor, key: str | None, digest: str, now: datetime) -> Accepted | None:

@@ -1,8 +1,8 @@
 """A column read as a given type."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
+from unicodedata import normalize
 
 import polars as pl
 
@@ -61,6 +61,8 @@ def as_numbers(values: pl.Series, notation: Notation = ".") -> tuple[pl.Series, 
 
 
 def _as_numbers(values: pl.Series, notation: Notation) -> tuple[pl.Series, pl.Series | None]:
+    if isinstance(values.dtype, pl.Float64):
+        return values, None
     if values.dtype == pl.Duration:
         return values.dt.total_microseconds() / 1e6, None
     if values.dtype.is_decimal():
@@ -73,21 +75,25 @@ def _as_numbers(values: pl.Series, notation: Notation) -> tuple[pl.Series, pl.Se
 
 def as_labels(values: pl.Series) -> pl.Series:
     """Labels as typed, apart from outer spaces, Unicode normalisation and the spellings of true and false."""
-    text = _as_text(values).str.strip_chars().str.normalize("NFC")
-    return text.replace({**_BOOLEAN_SPELLINGS, "": None})
+    text = _as_text(values)
+    typed = text.unique().drop_nulls().to_list()
+    untidy = {cell: label for cell, label in zip(typed, map(_tidied, typed), strict=True) if label != cell}
+    return text.replace(untidy) if untidy else text
 
 
 def count_labels(values: pl.Series) -> dict[str, int]:
     """How often each label occurs. Counting comes first, so that only the distinct values need tidying."""
     distinct, counts = values.value_counts().get_columns()
-    labels = as_labels(distinct).to_list()
-    counted = dict(zip(labels, counts.to_list(), strict=True))
-    if len(counted) < len(labels):
-        counted = Counter()
-        for label, count in zip(labels, counts.to_list(), strict=True):
-            counted[label] += count
-    counted.pop(None, None)
-    return dict(counted)
+    counted: dict[str, int] = {}
+    for cell, count in zip(_as_text(distinct).to_list(), counts.to_list(), strict=True):
+        if cell and (label := _tidied(cell)):
+            counted[label] = counted.get(label, 0) + count
+    return counted
+
+
+def _tidied(cell: str) -> str | None:
+    label = normalize("NFC", cell.strip())
+    return _BOOLEAN_SPELLINGS.get(label, label) or None
 
 
 def is_filled(values: pl.Series, *, spelled_nulls: bool = False) -> pl.Series:
@@ -97,10 +103,12 @@ def is_filled(values: pl.Series, *, spelled_nulls: bool = False) -> pl.Series:
 
 
 def _is_plain(values: pl.Series) -> bool:
-    return not (values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration, pl.Null))
+    return not (values.dtype.is_nested() or isinstance(values.dtype, pl.Object | pl.Binary | pl.Duration | pl.Null))
 
 
 def _as_text(values: pl.Series) -> pl.Series:
+    if isinstance(values.dtype, pl.String):
+        return values
     if values.dtype.is_float():
         # 7.0 is the label 7: pandas turns whole numbers into floats as soon as one is missing.
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")

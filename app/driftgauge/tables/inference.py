@@ -1,13 +1,15 @@
 """Which type a column has, when no reference or option says."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
 
-from driftgauge.tables.columns import ColumnType, as_labels, as_numbers, is_filled
+from driftgauge.tables.columns import ColumnType, as_numbers, count_labels, is_filled
 from driftgauge.tables.dates import DATE
-from driftgauge.tables.numbers import Notation
+from driftgauge.tables.numbers import CURRENCY, NULL_SPELLINGS, Notation
 from driftgauge.tables.reading import Table
 
 # A look at this many cells rules most types out, so that few columns need a full pass.
@@ -18,6 +20,8 @@ _FEWEST_IDENTIFIERS = 50
 _LONGEST_LABEL = 1000
 # Leading zeros, or more digits than a float holds, make a code and not a quantity.
 _CODE = r"^\s*(0\d+|\d{17,})\s*$"
+_WORD = re.compile(rf"(?!{CURRENCY})[^\W\d]")
+_NUMBER_WORDS = {*NULL_SPELLINGS, "inf", "infinity"}
 
 
 def infer_types(table: Table, known: Mapping[str, ColumnType]) -> dict[str, ColumnType]:
@@ -36,22 +40,28 @@ def infer_types(table: Table, known: Mapping[str, ColumnType]) -> dict[str, Colu
 def _infer(values: pl.Series, notation: Notation) -> ColumnType:
     if values.null_count() == len(values):
         return "empty"
+    if values.dtype.is_numeric() or values.dtype == pl.Duration:
+        return _infer_numeric(values if values.dtype.is_integer() else as_numbers(values)[0])
     if values.dtype == pl.Boolean:
         return "categorical"
-    if values.dtype.is_numeric() or values.dtype == pl.Duration:
-        return _infer_numeric(as_numbers(values)[0])
     if values.dtype.is_temporal():
         return "date"
     if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return "text"
     values = values.drop_nulls()
     glance = values.gather_every(max(1, len(values) // _GLANCE)).cast(pl.String)
-    words = as_numbers(glance, notation)[1]
-    if words is None or words.count() < len(glance) / 2:
-        numbers, words = as_numbers(values, notation)
-        if _are_quantities(numbers, words) and not values.cast(pl.String).str.contains(_CODE).any():
-            return _infer_numeric(numbers)
-    return _infer_text(values, glance)
+    cells = Counter(glance.to_list())
+    # Most label columns are ruled out here, without the cost of trying every notation of numbers on them.
+    plain_words = sum(
+        count for cell, count in cells.items() if _WORD.match(cell) and cell.strip().lower() not in _NUMBER_WORDS
+    )
+    if 2 * plain_words < len(glance):
+        words = as_numbers(glance, notation)[1]
+        if words is None or words.count() < len(glance) / 2:
+            numbers, words = as_numbers(values, notation)
+            if _are_quantities(numbers, words) and not values.cast(pl.String).str.contains(_CODE).any():
+                return _infer_numeric(numbers)
+    return _infer_text(values, cells)
 
 
 def _are_quantities(numbers: pl.Series, words: pl.Series | None) -> bool:
@@ -59,25 +69,29 @@ def _are_quantities(numbers: pl.Series, words: pl.Series | None) -> bool:
     return words is None or (words.count() <= 0.1 * numbers.count() and numbers.n_unique() > 10)
 
 
-def _infer_text(values: pl.Series, glance: pl.Series) -> ColumnType:
-    dates = glance.str.strip_chars().str.contains(DATE).sum()
-    if dates and dates >= 0.9 * int(is_filled(glance, spelled_nulls=True).sum()):
+def _infer_text(values: pl.Series, glance: Counter[str]) -> ColumnType:
+    cells = [(cell.strip(), count) for cell, count in glance.items() if cell.strip()]
+    is_date = re.compile(DATE).match
+    dates = sum(count for cell, count in cells if is_date(cell))
+    if dates and dates >= 0.9 * sum(count for cell, count in cells if cell.lower() not in NULL_SPELLINGS):
         return "date"
-    glance = glance.filter(is_filled(glance))
-    if (glance.str.len_chars() > _LONGEST_LABEL).any():
+    if any(len(cell) > _LONGEST_LABEL for cell, _ in cells):
         return "text"
-    if len(glance) < _FEWEST_IDENTIFIERS or glance.n_unique() < 0.5 * len(glance):
+    filled = sum(count for _, count in cells)
+    if filled < _FEWEST_IDENTIFIERS or len(cells) < 0.5 * filled:
         return "categorical"
-    labels = as_labels(values).drop_nulls()
+    labels = np.array(list(count_labels(values).values()))
     # The share of labels seen once estimates the share of future labels that will be new (Good, 1953).
-    novelty = labels.is_unique().sum() / len(labels)
-    if glance.str.count_matches(" ").sum() >= 3 * len(glance):
+    novelty = (labels == 1).sum() / labels.sum()
+    if sum(cell.count(" ") * count for cell, count in cells) >= 3 * filled:
         return "text" if novelty >= 0.5 else "categorical"
     return "identifier" if novelty >= 0.8 else "categorical"
 
 
 def _infer_numeric(numbers: pl.Series) -> ColumnType:
-    glance = numbers.head(_GLANCE).to_numpy()
+    if any(cell is not None and cell % 1 > 0 for cell in numbers.head(8).to_list()):
+        return "numeric"
+    glance = numbers.head(_GLANCE).cast(pl.Float64).to_numpy()
     glance = glance[np.isfinite(glance)]
     if (glance != np.floor(glance)).any():
         return "numeric"
@@ -87,7 +101,7 @@ def _infer_numeric(numbers: pl.Series) -> ColumnType:
         return "date"
     if len(glance) and len(np.unique(glance)) < len(glance) and glance.min() < 1e9:
         return "numeric"
-    values = numbers.to_numpy()
+    values = numbers.cast(pl.Float64).to_numpy()
     values = values[np.isfinite(values)]
     if len(values) < _FEWEST_IDENTIFIERS or (values != np.floor(values)).any() or np.abs(values).max() > 2.0**128:
         return "numeric"
