@@ -359,6 +359,17 @@ class Key(Base):
     revoked_at: Mapped[datetime | None]
 
 
+class SignIn(Base):
+    """A browser's sign-in to the dashboard, or a one-time link that can be swapped for one."""
+
+    __tablename__ = "sign_ins"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    # Null for the server's own admin key.
+    key_id: Mapped[int | None] = mapped_column(ForeignKey("keys.id", ondelete="CASCADE"))
+    expires_at: Mapped[datetime]
+
+
 class Chore(Base):
     __tablename__ = "chores"
     __table_args__ = NEW_IDS
