@@ -63,6 +63,12 @@ def test_shrunk_label_counts_stay_within_their_bounds(seed):
         assert listed <= count <= (listed + held.undercounts.get(label, 0) if listed else held.ceiling)
 
 
+def test_a_long_label_column_is_counted_exactly_with_its_rare_labels_and_nulls():
+    labels = ["a", " a", "b", None, ""] * 20_000 + ["once", "twice", "twice"]
+    counted = driftgauge.profile({"x": labels}).whole.columns["x"]
+    assert (counted.labels, counted.nulls) == ({"a": 40_000, "b": 20_000, "once": 1, "twice": 2}, 40_000)
+
+
 def test_the_sample_of_rows_is_merged_in_proportion_and_stays_aligned():
     def part(rows, offset):
         values = np.random.default_rng(rows).random(rows) + offset
@@ -135,3 +141,39 @@ def test_damaged_bytes_are_refused_or_still_make_sense(data):
         assert "profile" in str(error)
     else:
         assert driftgauge.compare(table, profile).rows.current == 4
+
+
+@settings(max_examples=12)
+@given(
+    st.integers(0, 1000),
+    st.sampled_from([1, 7, 200]),
+    st.sampled_from(["as they come", "sorted"]),
+    st.sampled_from(["one at a time", "all at once", "in a tree"]),
+    st.sampled_from([0, 0.1, 1]),
+)
+def test_however_a_table_is_cut_into_batches_its_summary_gives_the_same_answer(seed, count, order, merging, shift):
+    generator = np.random.default_rng(seed)
+
+    def table(shift):
+        smooth = generator.normal(shift, 1, 300_000)
+        sparse = np.where(generator.random(300_000) < 0.1, np.nan, np.maximum(0, smooth - 0.3) ** 3)
+        return pl.DataFrame({"smooth": smooth, "sparse": sparse})
+
+    def merged(profiles):
+        return Profile.merge(profiles).shrink()
+
+    reference, current = table(0), table(shift)
+    like, rows = driftgauge.profile(reference), current.sort("smooth") if order == "sorted" else current
+    batches = [driftgauge.profile(batch, like=like).shrink() for batch in rows.iter_slices(len(rows) // count)]
+    while merging == "in a tree" and len(batches) > 1:
+        batches = [merged(batches[first : first + 2]) for first in range(0, len(batches), 2)]
+    summary = merged(batches) if merging == "all at once" else reduce(lambda *two: merged(two), batches)
+
+    summarised = driftgauge.compare(like.shrink(), summary).columns
+    for rough, exact in zip(summarised, driftgauge.compare(reference, current).columns, strict=True):
+        assert (rough.current.count, rough.current.nulls) == (exact.current.count, exact.current.nulls)
+        assert [rough.current.mean, rough.current.std] == pytest.approx(
+            [exact.current.mean, exact.current.std], rel=1e-9
+        )
+        assert (rough.score, rough.status) == (pytest.approx(exact.score, abs=0.003), exact.status)
+    assert not any(driftgauge.compare(current, summary, method=m).drifted for m in ("js", "kl", "ks", "wasserstein"))

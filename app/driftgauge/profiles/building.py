@@ -1,12 +1,9 @@
 """From a table to its profile."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,6 +14,7 @@ from driftgauge.profiles.layout import Layout, Part, Segment
 from driftgauge.profiles.numeric import Counts, NumericSummary
 from driftgauge.profiles.profile import Profile
 from driftgauge.profiles.summary import ColumnSummary, FillSummary, Summary, pick_rows
+from driftgauge.profiles.threads import map_in_threads
 from driftgauge.tables import (
     NO_LIMITS,
     Column,
@@ -31,10 +29,6 @@ from driftgauge.tables import (
 )
 from driftgauge.timing import EPOCH, INSTANT, parse_length
 
-# Below this many rows a column is done before a thread could take it over.
-_THREADED_ROWS = 10_000
-
-T = TypeVar("T")
 # The positions of a part's rows, or None for all of them.
 Rows = Counts | None
 Windows = dict[datetime | None, Rows]
@@ -80,7 +74,7 @@ def _summarise(
             _check_label_lengths(column.values, name, limits)
         return _summarise_column(column, zip(parts.values(), picks, strict=True))
 
-    columns = dict(zip(types, _map_columns(summarise, types, table.rows), strict=True))
+    columns = dict(zip(types, map_in_threads(summarise, types, values_each=table.rows), strict=True))
     summaries = {
         part: Summary(sizes[index], {name: columns[name][index] for name in columns}, len(picks[index]))
         for index, part in enumerate(parts)
@@ -94,13 +88,6 @@ def _check_label_lengths(values: pl.Series, name: str, limits: Limits) -> None:
         if len(rows):
             problem = f"Row {rows[0] + 1}, column {quoted(name)}: {limits.refusal('max_label_length')}"
             raise InputError(problem, column=name, row=rows[0] + 1)
-
-
-def _map_columns(work: Callable[[str], T], names: Iterable[str], rows: int) -> list[T]:
-    if rows < _THREADED_ROWS:
-        return [work(name) for name in names]
-    with ThreadPoolExecutor(min(pl.thread_pool_size(), os.cpu_count() or 1)) as threads:
-        return list(threads.map(work, names))
 
 
 def _summarise_column(column: Column, parts: Iterable[tuple[Rows, Counts]]) -> list[ColumnSummary]:

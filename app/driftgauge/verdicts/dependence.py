@@ -13,6 +13,7 @@ from scipy.special import ndtri
 from driftgauge.errors import quoted
 from driftgauge.profiles import Summary
 from driftgauge.profiles.numeric import Floats
+from driftgauge.profiles.threads import map_in_threads
 from driftgauge.verdicts.history import History, Key, Readings
 from driftgauge.verdicts.noise import deviations
 from driftgauge.verdicts.report import Finding
@@ -61,7 +62,10 @@ class Dependence:
 
     def __init__(self, names: list[str], reference: Summary, current: Summary) -> None:
         self.names = names
-        self._before, self._after = (_Scores(side.sample_of(names).T) for side in (reference, current))
+        samples = [side.sample_of(names).T for side in (reference, current)]
+        self._before, self._after = map_in_threads(
+            _Scores, samples, values_each=min(side.size for side in samples) // 3
+        )
         was, now = (np.arctanh(np.clip(side.r, -_PERFECT, _PERFECT)) for side in (self._before, self._after))
         enough = np.minimum(self._before.rows, self._after.rows) >= _FEWEST_ROWS
         self._usable = np.isfinite(now - was) & enough & ~np.eye(len(names), dtype=bool)
