@@ -233,19 +233,33 @@ def shops(rows, shares, seed):
     )
 
 
-def test_a_fault_in_one_small_segment_is_caught_and_only_there():
-    reference, current = (shops(100_000, [0.02] * 50, seed) for seed in (0, 1))
-    assert not driftgauge.compare(reference, current, segment_by="shop").drifted
-    faulty = current.with_columns(pl.col("y") + 0.5 * (pl.col("shop") == "s7"))
-    for sides in (
-        (reference, faulty),
-        [driftgauge.profile(side, segment_by="shop").shrink() for side in (reference, faulty)],
-    ):
-        report = driftgauge.compare(*sides, segment_by="shop")
-        assert (report.status, drifted(report)) == ("drifted", {})
-        assert [(one.segment, list(drifted(one))) for one in report.segments if one.status == "drifted"] == [
-            ({"shop": "s7"}, ["y"])
-        ]
+@pytest.fixture(scope="module")
+def fifty_shops():
+    return [shops(100_000, [0.02] * 50, seed) for seed in (0, 1)]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        pl.col("y") + 0.5,
+        pl.col("y") * 1.6,
+        pl.when(pl.int_range(pl.len()) % 20 == 0).then(-9999).otherwise("y"),
+        pl.when(pl.int_range(pl.len()) % 5 == 0).then(0.25).otherwise("y"),
+        pl.when(pl.int_range(pl.len()) % 7 > 0).then("y"),
+    ],
+)
+@pytest.mark.parametrize("batches", [None, 20])
+def test_a_fault_in_one_small_segment_is_caught_and_only_there(fifty_shops, fault, batches):
+    reference, current = fifty_shops
+    current = current.with_columns(y=pl.when(pl.col("shop") == "s7").then(fault).otherwise("y"))
+    if batches:
+        reference = driftgauge.profile(reference, segment_by="shop").shrink()
+        parts = (driftgauge.profile(rows, like=reference).shrink() for rows in current.iter_slices(100_000 // batches))
+        current = driftgauge.Profile.merge(parts).shrink()
+    report = driftgauge.compare(reference, current, segment_by="shop")
+    assert (report.status, drifted(report)) == ("drifted", {})
+    found = [(one.segment, list(drifted(one))) for one in report.segments if one.status == "drifted"]
+    assert found == [({"shop": "s7"}, ["y"])]
 
 
 def test_a_change_in_only_the_mix_of_segments_is_called_that():

@@ -13,6 +13,7 @@ from driftgauge.profiles.numeric import Floats
 _CDF_FREEDOM = 7
 # A tied value expected this often on both sides is a point mass. The digamma estimate is then biased by under 0.002.
 _FEWEST_IN_POINT_MASS = 5
+_FEWEST_SAMPLED = 50
 
 
 def ks(pair: Pair) -> Estimate:
@@ -35,8 +36,6 @@ def wasserstein(pair: Pair) -> Estimate:
 def kl_cdf(pair: Pair) -> Estimate:
     """KL from the slopes of the CDFs (Pérez-Cruz, 2008). The raw estimate can be negative; the score cannot."""
     p, q = (_true_sample(column) for column in pair.tuning.directed(*pair.numbers))
-    if not (p.count and q.count):
-        raise CannotServe("the profile's sample holds no value of this column")
     if all(1 < len(side.values) == side.count for side in (p, q)):
         nats, spaced, point_masses = _perez_cruz(p.values, q.values), 1.0, 0
     else:
@@ -107,7 +106,12 @@ def _perez_cruz(x: Floats, y: Floats) -> float:
 
 def _true_sample(column: NumericSummary) -> NumericSummary:
     """Evenly ranked points have even spacings, which a sample does not."""
-    return column if column.complete else NumericSummary.of(column.sample)
+    if column.complete:
+        return column
+    sample = NumericSummary.of(column.sample)
+    if sample.count < _FEWEST_SAMPLED:
+        raise CannotServe("the profile's sample holds too few of its values")
+    return sample
 
 
 def _cdf_gaps(reference: NumericSummary, current: NumericSummary) -> tuple[Floats, Floats]:

@@ -104,6 +104,15 @@ class NumericSummary:
     def below(self, points: Any) -> NDArray[Any]:
         return self.ranks[self.values.searchsorted(points)]  # type: ignore[no-any-return]
 
+    def fewest_between(self, lowest: Any, highest: Any) -> Counts:
+        """How many values surely lie from `lowest` to `highest`, whatever shrinking has lost."""
+        inside = self.low[self.values.searchsorted(highest, "right")] - self.high[self.values.searchsorted(lowest)]
+        return np.maximum(0, inside)  # type: ignore[no-any-return]
+
+    def most_between(self, lowest: Any, highest: Any) -> Counts:
+        """How many values can lie from `lowest` to `highest`."""
+        return self.high[self.values.searchsorted(highest, "right")] - self.low[self.values.searchsorted(lowest)]  # type: ignore[no-any-return]
+
     def quantiles(self, shares: Any) -> Floats:
         """For each share, the smallest value with at least that share of the values at or below it."""
         wanted = np.multiply(shares, self.count) - 1e-6

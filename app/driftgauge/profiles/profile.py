@@ -13,9 +13,8 @@ from driftgauge.tables import ColumnType
 
 # With this many points a shrunk CDF is within about 0.0001, which moves `js` by under 0.003.
 POINTS = 4096
-# The parts that share one budget each keep at least this much.
-_FEWEST_POINTS = 128
-_FEWEST_SAMPLED = 64
+# Segments share one such budget, and a quarter of a sample, but each keeps at least this many points.
+_FEWEST_POINTS = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,10 +114,12 @@ class Profile:
         for part, summary in self.parts.items():
             if part.segment is not None and part.segment not in segments:
                 continue
-            sharers = 1 if part.segment is None else 2 * len(segments)
-            sharers *= max(1, window_count // 4) if coarse_windows and part.window else 1
-            points, sampled = max(_FEWEST_POINTS, POINTS // sharers), max(_FEWEST_SAMPLED, SAMPLED_ROWS // sharers)
-            parts[part] = summary.shrink(points, sampled)
+            points, sampled = POINTS, SAMPLED_ROWS
+            if part.segment is not None:
+                points, sampled = POINTS // max(2, len(segments)), SAMPLED_ROWS // (4 * len(segments))
+            if coarse_windows and part.window:
+                points, sampled = points // max(1, window_count // 4), sampled // max(1, window_count // 4)
+            parts[part] = summary.shrink(max(_FEWEST_POINTS, points), max(1, sampled))
         return Profile(self.layout, parts)
 
     def to_bytes(self) -> bytes:

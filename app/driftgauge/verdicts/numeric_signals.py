@@ -65,24 +65,25 @@ def numeric_signals(reference: NumericSummary, current: NumericSummary) -> Itera
             1.0 if abs(lift) < 0.25 else score_test(pooled_ranks(), *counts),
         ),
         lambda: or_unit("spread", _spread_in_words(ratio, reference, current)),
-        20 * error,
+        6 * error,
     )
 
     # Twice as far from the median as the reference's tails reach.
     low, high = (tail + (tail - before.item(_MIDDLE)) for tail in (low_tail, high_tail))
-    sides = [(float(side.below(low)), float(side.count - side.at_most(high))) for side in (reference, current)]
-    far = Shares(sum(sides[0]), reference.count, sum(sides[1]), current.count)
+    inside = int(reference.fewest_between(low, high)), int(current.most_between(low, high))
+    far = Shares(reference.count - inside[0], reference.count, current.count - inside[1], current.count)
     yield Signal(
         "out_of_range",
         far.gain,
         _FAR_FLOOR,
         far.test,
-        lambda: or_unit("out_of_range", _far_in_words(far, sides[1][1] > sides[1][0], reference, current)),
-        2 * error,
+        lambda: or_unit(
+            "out_of_range", _far_in_words(far, bool(current.below(low) < far.after_count / 2), reference, current)
+        ),
     )
     # Where two rows are often equal anyway, as in a rating, it takes more to call a value stuck.
     coarseness = int(np.count_nonzero(before[:, None] == before) - len(before)) / len(before) ** 2
-    yield _stuck_value(reference, current, min(0.5, _STUCK_FLOOR + coarseness), error)
+    yield _stuck_value(reference, current, min(0.5, _STUCK_FLOOR + coarseness))
 
     off = _off_grid(reference, current) if abs(lift) > _SHIFT_FLOOR or abs(math.log(ratio)) > _SPREAD_FLOOR else None
     if off:
@@ -124,18 +125,19 @@ def _spread_ratio(before: list[float], after: list[float]) -> float:
     return min(max(now / was, 1 / _WIDEST_RATIO), _WIDEST_RATIO) if was < math.inf else 1.0
 
 
-def _stuck_value(reference: NumericSummary, current: NumericSummary, floor: float, error: float) -> Signal:
+def _stuck_value(reference: NumericSummary, current: NumericSummary, floor: float) -> Signal:
     """The value whose share grew the most, beyond what the growth of the values around it explains."""
     values = current.heavy_values(1 / _STUCK_CANDIDATES)
     nothing = Signal("stuck", 0.0, floor, lambda: 1.0, lambda: ("stuck", ""))
     if not len(values):
         return nothing
-    below, up_to = reference.below(values) / reference.count, reference.at_most(values) / reference.count
-    before, after = up_to - below, (current.at_most(values) - current.below(values)) / current.count
+    before = reference.most_between(values, values) / reference.count
+    after = current.fewest_between(values, values) / current.count
     # An already common value that gets commoner is a shift of shares, and not stuck.
     leapt = (after >= 2 * before) | (after == 1)
     if not np.count_nonzero(leapt):
         return nothing
+    below, up_to = reference.below(values) / reference.count, reference.at_most(values) / reference.count
     low = np.minimum(reference.quantiles(below - 0.05), values)
     high = np.maximum(reference.quantiles(up_to + 0.05), values)
     around = [(side.at_most(high) - side.below(low)) / side.count for side in (reference, current)]
@@ -154,7 +156,7 @@ def _stuck_value(reference: NumericSummary, current: NumericSummary, floor: floa
         return "stuck", f"{now}, up from {percent(shares.before)}"
 
     size = max(0.0, float(excess[best]))
-    return Signal("stuck", size, floor, lambda: shares.test() * _STUCK_CANDIDATES, words, 2 * error)
+    return Signal("stuck", size, floor, lambda: shares.test() * _STUCK_CANDIDATES, words)
 
 
 def _change_of_unit(before: Floats, after: Floats) -> str | None:
