@@ -1,0 +1,100 @@
+"""`compare` in memory and from the command line."""
+
+import sys
+import tempfile
+import tracemalloc
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from measuring import DRIFTGAUGE, KEY, Result, frame, run, seconds, serving, shown
+from peers import PEERS, peer_seconds
+
+import driftgauge
+from driftgauge.estimators import ESTIMATORS
+
+# How many times faster than each peer, by the rows of a side.
+TARGETS = {
+    1_000: {"NannyML": 10, "Frouros": 1},
+    100_000: {"Frouros": 4},
+    1_000_000: {"Evidently": 100, "NannyML": 100, "whylogs": 100, "Frouros": 4},
+}
+
+
+def peers() -> Iterator[Result]:
+    for rows, targets in TARGETS.items():
+        ours = seconds(partial(driftgauge.compare, frame(rows, 0), frame(rows, 1, drift=True)))
+        for peer in PEERS:
+            theirs, target = peer_seconds(peer, rows), targets.get(peer)
+            yield Result(
+                f"`compare`, {rows:,} rows a side, beside {peer}",
+                f"{shown(ours)} against {shown(theirs)}: {theirs / ours:.3g} times as fast",
+                f"{target} times" if target else "",
+                theirs / ours >= target if target else None,
+            )
+
+
+def methods() -> Iterator[Result]:
+    for rows in TARGETS:
+        compare = partial(driftgauge.compare, frame(rows, 0), frame(rows, 1, drift=True))
+        times = {method: seconds(partial(compare, method=method), 1.5) for method in ESTIMATORS}
+        times["kl_gaussian"] = seconds(partial(compare, joint="kl_gaussian"), 1.5)
+        ratios = {method: duration / times["js"] for method, duration in times.items()}
+        slowest = sorted(ratios, key=ratios.__getitem__, reverse=True)[:3]
+        measured = ", ".join(f"`{method}` {ratios[method]:.1f}" for method in slowest)
+        yield Result(
+            f"The slowest methods, {rows:,} rows", f"{measured} times `js`", "3 times", ratios[slowest[0]] <= 3
+        )
+
+
+def growth() -> Iterator[Result]:
+    def labels(count: int, seed: int) -> pl.DataFrame:
+        return pl.DataFrame({"key": np.random.default_rng(seed).permutation(count)}).cast(pl.String)
+
+    as_labels = {"columns": {"key": {"type": "categorical"}}}
+    for work, make, options in [
+        ("200 to 2,000 columns of 10,000 rows", lambda size, seed: frame(10_000, seed, copies=4 * size), {}),
+        ("100,000 to 1,000,000 distinct labels", lambda size, seed: labels(100_000 * size, seed), as_labels),
+        ("200,000 to 2,000,000 rows", lambda size, seed: frame(200_000 * size, seed), {}),
+    ]:
+        times, peaks = [], []
+        for size in (1, 10):
+            compare = partial(driftgauge.compare, make(size, 0), make(size, 1), **options)
+            times.append(seconds(compare))
+            tracemalloc.start()
+            compare()
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        ratios = times[1] / times[0], peaks[1] / peaks[0]
+        measured = f"{ratios[0]:.1f} times the time ({shown(times[1])}), {ratios[1]:.1f} times the memory"
+        yield Result(f"From {work}", measured, "12 times (n log n)", max(ratios) <= 12)
+
+
+def startup() -> Iterator[Result]:
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in ("reference.csv", "current.csv")]
+        for seed, path in enumerate(files):
+            frame(1000, seed).write_csv(path)
+        commands = [[*DRIFTGAUGE, "compare", *files], [sys.executable, "-c", "import polars, numpy, scipy.special"]]
+        ours, bare = (min(run(command)[0] for _ in range(10)) for command in commands)
+    measured = f"{shown(ours)}: {ours / bare:.2f} times the imports alone"
+    yield Result("`driftgauge compare` on two CSV files of 1,000 rows", measured, "1.5 times", ours <= 1.5 * bare)
+
+
+def large_files() -> Iterator[Result]:
+    million = frame(1_000_000, 0)
+    with tempfile.TemporaryDirectory() as folder, serving() as server:
+        small = Path(folder, "small.parquet")
+        frame(100_000, 1).write_parquet(small)
+        server.put("/v1/monitors/large/reference", content=small.read_bytes())
+        address = {"DRIFTGAUGE_URL": str(server.base_url), "DRIFTGAUGE_API_KEY": KEY}
+        for kind in ("Parquet", "CSV"):
+            large = Path(folder, f"large.{kind.lower()}")
+            getattr(pl.concat([million.lazy()] * 20), f"sink_{kind.lower()}")(large)
+            for command in (["compare", small, large], ["send", "large", large]):
+                duration, peak = run([*DRIFTGAUGE, *command], **address)
+                work = f"`driftgauge {command[0]}`, 20 million rows of {kind} ({large.stat().st_size / 1e9:.1f} GB)"
+                yield Result(work, f"{peak / 1e6:.0f} MB, {shown(duration)}", "under 1 GB", peak < 1e9)
+            large.unlink()

@@ -1,0 +1,2 @@
+def features():
+    yield from ()
