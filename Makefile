@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test prove fixtures lint install
 
 demo: $(UV)
 	$(UV) sync --locked --inexact --no-dev --extra demo --python $(PYTHON)
@@ -11,6 +11,14 @@ demo: $(UV)
 
 test: install
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+# The long version of tests/proof. It prints the figures of docs/guarantees.md.
+prove: install
+	$(BIN)/pytest tests/proof --long -rP --show-capture=stdout $(ARGS)
+
+# Only before the first release: afterwards these files stand for what users have stored.
+fixtures: install
+	PYTHONPATH=tests $(BIN)/python -m support.stored_formats
 
 lint: install
 	$(BIN)/ruff check .

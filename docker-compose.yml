@@ -8,6 +8,8 @@ services:
       # Kept out of the URL, so that it may hold any character.
       PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
       DRIFTGAUGE_API_KEY: ${DRIFTGAUGE_API_KEY:?Set DRIFTGAUGE_API_KEY}
+      # Where people reach the server, for the links in messages.
+      DRIFTGAUGE_PUBLIC_URL: ${DRIFTGAUGE_PUBLIC_URL:-http://127.0.0.1:8000}
     ports:
       # This machine only. To serve others, put a proxy with TLS in front.
       - "127.0.0.1:8000:8000"

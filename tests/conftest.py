@@ -14,6 +14,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="Run the proofs in tests/proof at their full length.")
+
+
+@pytest.fixture
+def long(request):
+    return request.config.getoption("--long")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
@@ -27,6 +36,14 @@ def postgres():
     if programs_folder() is None:
         pytest.skip("PostgreSQL is not installed (on Debian: apt-get install postgresql)")
     server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def own_postgres(postgres):
+    """One that syncs to disk, and that the test may stop."""
+    server = Postgres(durable=True)
     yield server
     server.remove()
 

@@ -42,7 +42,8 @@ class Postgres:
         self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
 
     def remove(self):
-        self.stop("immediate")
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self.stop("immediate")
         shutil.rmtree(self.folder)
 
     def url(self, name):

@@ -36,6 +36,8 @@ class Call(NamedTuple):
 class Receiver(ThreadingHTTPServer):
     """Gives each call the next of `answers`, and then `usual`: a status, "hang" or "drip"."""
 
+    request_queue_size = 64
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
