@@ -14,7 +14,7 @@ test: install
 
 # The long version of tests/proof. It prints the figures of docs/guarantees.md.
 prove: install
-	$(BIN)/pytest tests/proof --long -rP --show-capture=stdout $(ARGS)
+	$(BIN)/pytest tests/proof --long -n 5 -rP --show-capture=stdout $(ARGS)
 
 # Only before the first release: afterwards these files stand for what users have stored.
 fixtures: install

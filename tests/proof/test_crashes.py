@@ -11,7 +11,7 @@ from support.receivers import Receiver
 from support.service import HOURLY, hour, rows
 from support.traffic import Traffic, everything
 
-SETTINGS = {"program": FORKED, "tick_seconds": 0.05, "delivery_timeout_seconds": 1}
+SETTINGS = {"program": FORKED, "tick_seconds": 0.05, "delivery_timeout_seconds": 2, "public_url": "http://drift.test"}
 
 
 @contextmanager

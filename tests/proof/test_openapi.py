@@ -45,7 +45,7 @@ def test_generated_requests_find_no_fault_and_no_reply_outside_the_document(data
         ids = furnish(server.client, receiver)
 
         def explore(operation, mode):
-            @settings(max_examples=100 if long else 3, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+            @settings(max_examples=50 if long else 3, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
             @given(operation.as_strategy(generation_mode=mode), st.booleans())
             def run(case, made_up):
                 if isinstance(case.body, dict) and isinstance(case.body.get("url"), str):

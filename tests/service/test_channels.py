@@ -7,7 +7,6 @@ from ipaddress import ip_network
 
 import pytest
 import requests
-from standardwebhooks import WebhookVerificationError
 
 from driftgauge.channels import attempt
 from support.postgres import free_port
@@ -63,18 +62,17 @@ def test_a_webhook_gets_one_signed_message_for_a_check_worst_first_with_links(da
     api = Api(database_url, tmp_path, public_url="https://drift.example.com/ops/")
     made = api.put("/v1/channels/hook", json={"type": "webhook", "url": f"{receiver.url}/hook"})
     assert made.status_code == 201
+    receiver.secret = made.json()["secret"]
     names = ["mild", "calm", "a/b & c", "critical"]
     options = {"channels": ["hook"], "columns": {"critical": {"critical_threshold": 0.01}}}
     reference = {name: rows(count=2000, seed=seed)["x"] for seed, name in enumerate(names)}
     api.watch(**HOURLY, **options, reference=reference | {"at": [hour(-9)] * 2000})
-    shifted = {name: rows(shift=shift, seed=9)["x"] for name, shift in zip(names, (1.5, 0, 4, 1), strict=True)}
+    shifted = {name: rows(shift=shift, seed=9)["x"] for name, shift in zip(names, (0.7, 0, 4, 1), strict=True)}
     api.post_rows(shifted | {"at": [hour(48)] * 200})
     api.tick(hours=1, seconds=5)
 
-    with pytest.raises(WebhookVerificationError):
-        receiver.messages()
-    receiver.secret = made.json()["secret"]
-    (message,) = receiver.messages()
+    (message,), (call,) = receiver.messages(), receiver.calls
+    assert not receiver.verifies(call.body.replace(b"mild", b"wild"), call.headers)
     data = message["data"]
     assert (message["type"], data["title"]) == ("alerts.changed", "[critical] m: 3 firing")
     assert [alert["column"] for alert in data["alerts"]] == ["critical", "a/b & c", "mild"]

@@ -35,7 +35,7 @@ def environment(**settings):
 
 
 class _Forked:
-    """Like a `Popen` of the command, but forked from a process that has done the imports, so it starts ten times faster."""
+    """Like a `Popen` of the command, but forked from a process that has done the imports, so it starts at once."""
 
     def __init__(self, *arguments):
         context = multiprocessing.get_context("forkserver")

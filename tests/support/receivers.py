@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from aiosmtpd.controller import Controller
-from standardwebhooks import Webhook
+from standardwebhooks import Webhook, WebhookVerificationError
 
 from support.postgres import free_port
 
@@ -23,6 +23,7 @@ class Call(NamedTuple):
     headers: dict
     body: bytes
     answer: object
+    verified: bool
 
     @property
     def id(self):
@@ -55,8 +56,15 @@ class Receiver(ThreadingHTTPServer):
         return {"type": "webhook", "url": f"{self.url}/hook", "secret": SECRET, **options}
 
     def messages(self):
-        """What was accepted, each checked by the standardwebhooks package."""
-        return [Webhook(self.secret).verify(call.body, call.headers) for call in self.calls if call.answer == 200]
+        """What was accepted. The standardwebhooks package must have verified each when it came."""
+        accepted = [call for call in self.calls if call.answer == 200]
+        assert all(call.verified for call in accepted), "a signature is wrong"
+        return [call.json for call in accepted]
+
+    def verifies(self, body, headers):
+        with suppress(WebhookVerificationError):
+            return bool(Webhook(self.secret).verify(body, headers))
+        return False
 
     def news(self):
         return [[(alert["column"], alert["change"]) for alert in one["data"]["alerts"]] for one in self.messages()]
@@ -70,7 +78,8 @@ class _Handler(BaseHTTPRequestHandler):
             return  # The sender was killed.
         answer = receiver.answers.popleft() if receiver.answers else receiver.usual
         answer = answer() if callable(answer) else answer
-        receiver.calls.append(Call(self.path, {k.lower(): v for k, v in self.headers.items()}, body, answer))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        receiver.calls.append(Call(self.path, headers, body, answer, receiver.verifies(body, headers)))
         with suppress(OSError):
             self._answer(receiver, answer)
 

@@ -71,8 +71,7 @@ class Traffic:
 
         wait_for(caught_up, 600)
         received = self._receiver.messages()
-        accepted = [call for call in self._receiver.calls if call.answer == 200]
-        messages = dict(zip((call.id for call in accepted), received, strict=True))
+        messages = {call.id: call.json for call in self._receiver.calls}
         assert len({(call.id, call.body) for call in self._receiver.calls}) == len(messages), "an id changed its body"
         deliveries = everything(client, "/v1/deliveries")
         assert {one["id"]: one["state"] for one in deliveries} == dict.fromkeys(messages, "delivered")
