@@ -9,7 +9,7 @@ from driftgauge.api import replies
 from driftgauge.api.bodies import Body, table_body
 from driftgauge.api.problems import described
 from driftgauge.api.service import MonitorName, Served
-from driftgauge.monitoring import erasing, ingest, references
+from driftgauge.monitoring import erasing, grouping, references
 from driftgauge.monitoring.ingest import Accepted
 from driftgauge.monitoring.paging import Span
 
@@ -57,13 +57,13 @@ def send_samples(
     ] = None,
 ) -> Accepted:
     """Store a batch of rows. The answer comes once they are durable; a refused batch stores nothing."""
-    return ingest.ingest(
+    return grouping.ingest_grouped(
         service.database,
         name,
         body,
         service.clock(),
         replace=sending.replace,
-        idempotency_key=idempotency_key,
+        key=idempotency_key,
         limits=service.settings,
     )
 
