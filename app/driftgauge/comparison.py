@@ -7,7 +7,7 @@ from typing import Any
 from driftgauge.errors import InputError
 from driftgauge.options import Options, validated
 from driftgauge.profiles import Profile
-from driftgauge.profiling import cut_options, habits_of, load, profile_of, reference_profile
+from driftgauge.profiling import cut_options, habits_of, open_source, profile_of, reference_profile
 from driftgauge.tables import NO_LIMITS, Limits
 from driftgauge.verdicts import Report, judge, learn
 
@@ -24,12 +24,12 @@ def compare(reference: Any, current: Any, **options: Any) -> Report:
 def compare_with(reference: Any, current: Any, options: Options, limits: Limits | None = None) -> Report:
     limits = limits or NO_LIMITS
     with _blaming("reference"):
-        reference = load(reference, options, limits)
+        reference = open_source(reference, options, limits)
         if isinstance(reference, Profile):
             options = validated(Options, cut_options(reference) | options.model_dump(exclude_unset=True))
         expected = reference_profile(reference, options, limits)
     with _blaming("current"):
-        current = load(current, options, limits, habits_of(reference))
+        current = open_source(current, options, limits, habits_of(reference))
         if isinstance(current, Profile):
             expected.layout.check_same_cut(current.layout, ["segment_by"])
         observed = profile_of(current, options.layout(expected.layout.types), limits, newest_windows=0)

@@ -1,15 +1,19 @@
 """From whatever a user holds to a profile."""
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from driftgauge.errors import InputError, TooLargeError, quoted
+from driftgauge.folding import Plan
 from driftgauge.options import Options, validated
 from driftgauge.profiles import MAGIC, Layout, Profile, build_profile
 from driftgauge.profiles.encoding import decode
 from driftgauge.profiles.layout import CUT_OPTIONS
+from driftgauge.rendering.progress import progress_bar
 from driftgauge.tables import (
     NO_LIMITS,
     Habits,
@@ -22,6 +26,7 @@ from driftgauge.tables import (
     read_table,
     unpack,
 )
+from driftgauge.tables.batches import Batches, open_batches
 
 # Up to this many cells a profile stays exact.
 MOST_EXACT_CELLS = 100_000_000
@@ -37,22 +42,72 @@ class Upload:
     media_type: str = ""
 
 
+@dataclass(frozen=True)
+class LargeFile:
+    """A file that has only been looked through. It is read, in batches, when it is profiled."""
+
+    path: Path
+    batches: Batches
+    reading: Reading
+    habits: Habits
+    exact: bool
+
+    def profile(self, layout: Layout, newest_windows: int | None) -> Profile:
+        def tables(advance: Callable[[float], None]) -> Iterator[Table]:
+            rows = 0
+            for table in self.batches.read():
+                advance(rows / self.batches.rows)
+                rows += table.rows
+                yield table
+
+        plan = Plan.settle(self.batches.sample, self.reading, layout, newest_windows)
+        with _opening(self.path), progress_bar(f"Reading {self.path.name}") as advance:
+            return plan.carry_out(lambda plan: plan.fold(tables(advance), exact=self.exact))
+
+
+Source = Table | Profile | LargeFile
+
+
 def profile(table: Any, *, like: Profile | None = None, **options: Any) -> Profile:
     """Summarise a table, to be merged, stored, sent or compared.
 
     Takes the options that read, cut and type a table: `columns`, `timestamp`, `window`, `timezone` and `segment_by`.
     `like` copies those, and the column types, from another profile, so that the two can merge.
     """
+    parsed, layout = profiling_options(like, options)
+    return profile_of(open_source(table, parsed, habits=Habits().expecting(layout.types)), layout)
+
+
+def profiling_options(like: Profile | None, options: dict[str, Any]) -> tuple[Options, Layout]:
     for name in options.keys() & Options.model_fields.keys() - {"columns", *CUT_OPTIONS, *ReadOptions.model_fields}:
         raise InputError(f"{quoted(name)} does not change a profile. Give it to compare instead.", field=name)
     parsed = validated(Options, {**cut_options(like), **options})
-    layout = parsed.layout(like.layout.types if like else None)
-    return profile_of(load(table, parsed, habits=Habits().expecting(layout.types)), layout)
+    return parsed, parsed.layout(like.layout.types if like else None)
 
 
 def cut_options(source: Any) -> dict[str, Any]:
     """The options that `source` was cut with, if it is a profile."""
     return {name: getattr(source.layout, name) for name in CUT_OPTIONS} if isinstance(source, Profile) else {}
+
+
+def open_source(
+    source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habits | None = None, *, shrunk: bool = False
+) -> Source:
+    """Like `load`, but a large file is left to be read in batches. `shrunk` says that its profile need not be exact."""
+    if not (isinstance(source, str | os.PathLike) and limits is NO_LIMITS):
+        return load(source, options, limits, habits)
+    path, reading, most_exact = Path(source), reading_of(options, limits, habits), 0 if shrunk else MOST_EXACT_CELLS
+    with _opening(source), progress_bar(f"Looking through {path.name}") as advance:
+        # A pipe can be read only once.
+        batches = open_batches(path, reading, advance, most_exact) if path.is_file() else None
+    if batches is None:
+        return load(source, options, limits, habits)
+    exact = batches.rows * len(batches.sample.columns) <= most_exact
+    return LargeFile(path, batches, reading, conform(batches.sample, reading, options.timestamp).habits, exact)
+
+
+def reading_of(options: Options, limits: Limits, habits: Habits | None) -> Reading:
+    return Reading(options, (habits or Habits()).expecting(options.named_columns), limits)
 
 
 def load(source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habits | None = None) -> Table | Profile:
@@ -63,12 +118,9 @@ def load(source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habi
     if isinstance(source, Table | Profile):
         return source
     if isinstance(source, str | os.PathLike):
-        try:
+        with _opening(source):
             source = Upload(Path(source).read_bytes())
-        except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", error)
-            raise InputError(f"The file {quoted(str(source), 200)} cannot be read: {reason}. Check its path.") from None
-    reading = Reading(options, (habits or Habits()).expecting(options.named_columns), limits)
+    reading = reading_of(options, limits, habits)
     try:
         if not isinstance(source, Upload):
             return conform(read_table(source, limits), reading, options.timestamp)
@@ -80,21 +132,34 @@ def load(source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habi
         raise TooLargeError("The table needs more memory than there is. Split it into parts.") from None
 
 
-def habits_of(source: Table | Profile) -> Habits:
+@contextmanager
+def _opening(path: str | os.PathLike[str]) -> Iterator[None]:
+    if "\0" in str(path):
+        raise InputError(f"The file {quoted(str(path), 200)} cannot be read: its name holds a NUL. Check its path.")
+    try:
+        yield
+    except (OSError, UnicodeEncodeError) as error:
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"The file {quoted(str(path), 200)} cannot be read: {reason}. Check its path.") from None
+
+
+def habits_of(source: Source) -> Habits:
     """What `source` settles about later files. A profile keeps its columns' names, but not their order."""
-    return source.habits if isinstance(source, Table) else Habits().expecting(source.layout.types)
+    return Habits().expecting(source.layout.types) if isinstance(source, Profile) else source.habits
 
 
 def profile_of(
-    source: Table | Profile, layout: Layout, limits: Limits = NO_LIMITS, *, newest_windows: int | None = None
+    source: Source, layout: Layout, limits: Limits = NO_LIMITS, *, newest_windows: int | None = None
 ) -> Profile:
     if isinstance(source, Profile):
         return source.retyped(layout.types)
+    if isinstance(source, LargeFile):
+        return source.profile(layout, newest_windows)
     built = build_profile(source, layout, limits, newest_windows=newest_windows)
     return built.shrink() if source.rows * len(source.columns) > MOST_EXACT_CELLS else built
 
 
-def reference_profile(source: Table | Profile, options: Options, limits: Limits = NO_LIMITS) -> Profile:
+def reference_profile(source: Source, options: Options, limits: Limits = NO_LIMITS) -> Profile:
     """The profile of a reference, whose column types every current table then follows."""
     layout = options.layout()
     if isinstance(source, Profile):

@@ -10,7 +10,7 @@ from driftgauge.tables.reading import Reading, Table
 from driftgauge.tables.records import table_of_frame
 
 COLUMNAR_MAGIC = (b"PAR1", b"ARROW1\0\0", b"\xff\xff\xff\xff")
-_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError, TypeError)
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError, TypeError)
 
 
 def read_columnar(data: bytes, reading: Reading) -> Table:
@@ -33,13 +33,15 @@ def read_columnar(data: bytes, reading: Reading) -> Table:
         return Table(columns, table.rows)
     except InputError:
         raise
-    except _POLARS_ERRORS as error:
+    except POLARS_ERRORS as error:
         if limits is not NO_LIMITS and "alloc" in str(error).lower():
             raise limits.refusal("max_unpacked_bytes") from None
-        reason = quoted(str(error).partition("\n")[0], 200)
-        raise InputError(
-            f"The {'Parquet' if parquet else 'Arrow'} data is damaged ({reason}). Write it again."
-        ) from None
+        raise damaged("Parquet" if parquet else "Arrow", error) from None
+
+
+def damaged(kind: str, error: BaseException) -> InputError:
+    reason = quoted(str(error).partition("\n")[0], 200)
+    return InputError(f"The {kind} data is damaged ({reason}). Write it again.")
 
 
 def _undictionaried(values: pl.Series) -> pl.Series:

@@ -11,7 +11,7 @@ import polars as pl
 
 from driftgauge.errors import InputError, TooLargeError, quoted
 from driftgauge.tables.columns import is_filled
-from driftgauge.tables.grid import NOTE, named, trimmed
+from driftgauge.tables.grid import NOTE, Stretch, named, trimmed
 from driftgauge.tables.heading import HEAD_ROWS, Heading, Row, find_heading, kind_of, row_of_names
 from driftgauge.tables.limits import NO_LIMITS
 from driftgauge.tables.reading import Reading, Table
@@ -36,18 +36,27 @@ class Dialect:
 
 def read_csv(text: bytes, reading: Reading) -> Table:
     """`text` is UTF-8."""
+    text = with_line_feeds(text)
+    return read_rows(text, find_dialect(text, reading), reading)
+
+
+def with_line_feeds(text: bytes) -> bytes:
     if b"\r" in text and text.count(b"\r") != text.count(b"\r\n"):
-        text = text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    dialect = find_dialect(text, reading)
+        return text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text
+
+
+def read_rows(text: bytes, dialect: Dialect, reading: Reading, stretch: Stretch = "all") -> Table:
     # A note at the end may hold more separators than a row does.
-    notes = [line for line in text[-2000:].decode(errors="replace").split("\n")[1:] if re.match(NOTE, line)]
+    tail = b"" if stretch == "inner" else text[-2000:]
+    notes = [line for line in tail.decode(errors="replace").split("\n")[1:] if re.match(NOTE, line)]
     dialect = replace(dialect, width=max([dialect.width, *(note.count(dialect.separator) + 1 for note in notes)]))
     if reading.limits is not NO_LIMITS:
         lines = text.count(b"\n", dialect.start, -1) + 1
         reading.limits.check_shape(lines, dialect.width)
         # A filled cell takes two bytes at least, with its separator.
         reading.limits.check_padding(lines * dialect.width, len(text) // 2)
-    cells = trimmed(parse_rows(memoryview(text)[dialect.start :], dialect), dialect.heading)
+    cells = trimmed(parse_rows(memoryview(text)[dialect.start :], dialect), dialect.heading, stretch)
     names = dialect.heading.names
     for values in cells.get_columns()[len(names) :] if names else ():
         if len(overflowing := is_filled(values).arg_true()):
@@ -96,6 +105,20 @@ def parse_rows(rows: bytes | memoryview, dialect: Dialect) -> pl.DataFrame:
     except pl.exceptions.PolarsError as error:
         reason = quoted(str(error).partition("\n")[0], 100)
         raise InputError(f"The CSV data cannot be read ({reason}). Save it again as UTF-8 CSV.") from None
+
+
+def end_of_rows(text: bytes, separator: str, most: int) -> int:
+    """Where the last whole row in the first `most` bytes ends, or 0. A line end inside quotes ends no row."""
+    end = text.rfind(b"\n", 0, most) + 1
+    if text.find(b'"', 0, end) < 0:
+        return end
+    # A quote opens only at the start of a field, perhaps after spaces. Elsewhere, as in `5" disk`, it is text.
+    mark = re.escape(separator.encode())
+    start = rb"(?:(?<![^%b\n])|(?<![^%b\n] )(?<= )|(?<![^%b\n]  )(?<=  ))" % (mark, mark, mark)
+    closed = re.compile(rb'[^"]*+(?:(?:%b%b|(?!%b)")[^"]*+)*+' % (start, _QUOTED, start))
+    while (found := closed.match(text, 0, end)) and found.end() < end:
+        end = text.rfind(b"\n", 0, found.end()) + 1
+    return end
 
 
 def _parse(text: bytes, dialect: Dialect, *, truncate: bool = False) -> pl.DataFrame:

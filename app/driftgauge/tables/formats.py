@@ -15,9 +15,9 @@ from driftgauge.tables.limits import NO_LIMITS, Limits
 from driftgauge.tables.reading import LAST_HEADER_LINE, Reading, Table
 from driftgauge.tables.workbooks import read_workbook
 
-_GZIP = b"\x1f\x8b"
+GZIP = b"\x1f\x8b"
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_GZIP_ERRORS = (OSError, EOFError, zlib.error)
+GZIP_ERRORS = (OSError, EOFError, zlib.error)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CHUNK = 2**24
 _FORMATS = "Send a table as CSV, JSON, JSON Lines, xlsx, Parquet or Arrow, plain or gzipped."
@@ -37,7 +37,7 @@ _JSON_START = (
 
 def unpack(data: bytes, limits: Limits = NO_LIMITS) -> bytes:
     """`data` without its gzip wrapping, if it has one."""
-    if not data.startswith(_GZIP):
+    if not data.startswith(GZIP):
         return data
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
@@ -49,27 +49,30 @@ def unpack(data: bytes, limits: Limits = NO_LIMITS) -> bytes:
             if size > len(unpacked):
                 stream.seek(0)
                 unpacked = stream.read(size)
-    except _GZIP_ERRORS as error:
-        raise InputError(f"The gzip data is damaged ({error}). Pack it again.") from None
-    if unpacked.startswith(_GZIP):
+    except GZIP_ERRORS as error:
+        raise damaged_gzip(error) from None
+    if unpacked.startswith(GZIP):
         raise InputError("The data is gzipped twice. Pack it once.")
     return unpacked
 
 
+def damaged_gzip(error: BaseException) -> InputError:
+    return InputError(f"The gzip data is damaged ({error}). Pack it again.")
+
+
 def may_unpack_past(data: bytes, size: int) -> bool:
     """Whether a file might hold more than `size` bytes, as far as a quick look can tell."""
-    if data.startswith(_GZIP):
+    if data.startswith(GZIP):
         try:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(size + 1)
-        except _GZIP_ERRORS:
+        except GZIP_ERRORS:
             return False
     return len(data) > size or data.startswith(COLUMNAR_MAGIC + _WORKBOOK_MAGIC)
 
 
 def read_bytes(data: bytes, reading: Reading, media_type: str = "") -> Table:
     """A table from an unpacked file. `media_type` only settles whether text is JSON or CSV."""
-    # A CSV header may begin with PAR1, but has no binary bytes.
-    if data.startswith(COLUMNAR_MAGIC) and not re.match(rb"PAR1[^\x00-\x08\n\x0e-\x1f]*+\n", data):
+    if is_columnar(data):
         isolated = reading.limits is not NO_LIMITS
         return read_isolated(read_columnar, data, reading) if isolated else read_columnar(data, reading)
     if data.startswith(_WORKBOOK_MAGIC):
@@ -85,17 +88,30 @@ def read_bytes(data: bytes, reading: Reading, media_type: str = "") -> Table:
     _check_size_of_text(data, reading.limits)
     # JSON that is sent as JSON is UTF-8 (RFC 8259), and single records should not wait for a guess.
     encoding = reading.options.encoding
-    text = _unfenced((data if "json" in media_type else _as_utf8(data, encoding)).removeprefix(BOM))
+    text = _unfenced((data if "json" in media_type else as_utf8(data, encoding)).removeprefix(BOM))
     if not text or text.isspace():
         raise InputError(f"The data is empty. {_FORMATS}")
     if "json" in media_type or re.match(_JSON_START, text):
         return read_json(text, reading.limits)
-    if (
-        len(re.findall(rb"[\x00-\x08\x0e-\x19]", text[:2000])) > 0.2 * len(text[:2000])
-        and not reading.options.separator
-    ):
+    if _is_binary(text) and not reading.options.separator:
         raise InputError(f"The data is not text. {_FORMATS} If it is text, set `encoding`, such as utf-16-le.")
     return read_csv(text, reading)
+
+
+def is_columnar(head: bytes) -> bool:
+    # A CSV header may begin with PAR1, but has no binary bytes.
+    return head.startswith(COLUMNAR_MAGIC) and not re.match(rb"PAR1[^\x00-\x08\n\x0e-\x1f]*+\n", head)
+
+
+def is_plainly_csv(head: bytes) -> bool:
+    """Whether a file that begins so is nothing but CSV."""
+    if is_columnar(head) or head.startswith((GZIP, b"```", *_WORKBOOK_MAGIC)) or _is_binary(head):
+        return False
+    return not any(re.match(start, head) for start in (_JSON_START, *_OTHER_FORMATS.values()))
+
+
+def _is_binary(text: bytes) -> bool:
+    return len(re.findall(rb"[\x00-\x08\x0e-\x19]", text[:2000])) > 0.2 * len(text[:2000])
 
 
 def _check_size_of_text(data: bytes, limits: Limits) -> None:
@@ -107,12 +123,12 @@ def _check_size_of_text(data: bytes, limits: Limits) -> None:
         limits.check("max_cells", data.count(b",") / 2 - LAST_HEADER_LINE)
 
 
-def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+def as_utf8(data: bytes, encoding: str | None) -> bytes:
     if encoding:
         try:
             return data.decode(encoding).encode()
         except UnicodeError as error:
-            raise InputError(f"The file is not {encoding} ({error}). Correct `encoding`.", field="encoding") from None
+            raise wrong_encoding(encoding, error) from None
     from charset_normalizer import from_bytes
 
     # The first that fits, however odd its text: the library's own ranking takes the UTF-8 of `€5` for CP1252.
@@ -124,6 +140,10 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
             field="encoding",
         )
     return data if found.encoding == "utf_8" else found.output()
+
+
+def wrong_encoding(encoding: str, error: UnicodeError) -> InputError:
+    return InputError(f"The file is not {encoding} ({error}). Correct `encoding`.", field="encoding")
 
 
 def _unfenced(text: bytes) -> bytes:

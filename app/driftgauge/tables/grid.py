@@ -1,6 +1,7 @@
 """The text cells below a header, as a table: without empty rows, unnamed empty columns or a footer."""
 
 import re
+from typing import Literal
 
 import polars as pl
 
@@ -14,17 +15,23 @@ _FOOTER_ROWS = 30
 _FEWEST_AVERAGED = 20
 _STRAY_LINES = 5
 
+# Which of a file's rows are in hand.
+Stretch = Literal["all", "inner", "last"]
+
 
 def table_of_grid(cells: pl.DataFrame, heading: Heading, reading: Reading) -> Table:
     return named(trimmed(cells, heading), heading, reading)
 
 
-def trimmed(cells: pl.DataFrame, heading: Heading) -> pl.DataFrame:
+def trimmed(cells: pl.DataFrame, heading: Heading, stretch: Stretch = "all") -> pl.DataFrame:
     """Only the rows of data. The columns of `cells` are text, under names that are not the user's."""
     empty = _empty_rows(cells)
     filled = range(cells.height) if empty is None else (~empty).arg_true()
     last = filled[-1] + 1 if len(filled) else 0
-    end = _footer_start(cells.head(last), heading)
+    if stretch == "inner":
+        end = last = cells.height
+    else:
+        end = _footer_start(cells.head(last), heading, summable=stretch == "all")
     if cells.width == 1:
         # In a lone column an empty line is a null. Only the few that an editor leaves at the end are not.
         if end == last and len(quoted_nulls := (cells.to_series().slice(last) == "").arg_true()):
@@ -87,12 +94,12 @@ def _without_repeats(cells: pl.DataFrame, names: Row) -> pl.DataFrame:
     return cells if repeats is None else cells.filter(~repeats)
 
 
-def _footer_start(cells: pl.DataFrame, heading: Heading) -> int:
+def _footer_start(cells: pl.DataFrame, heading: Heading, *, summable: bool) -> int:
     """Where the notes and totals at the end begin. In doubt, a row is data."""
     end = cells.height
     for index in range(cells.height - 1, max(0, cells.height - _FOOTER_ROWS), -1):
         row = _row(cells, index)
-        if any(row) and not (_is_note(row, cells, index, heading) or _is_total(row, cells, index, heading)):
+        if any(row) and not (_is_note(row, cells, index, heading) or _is_total(row, cells, index, heading, summable)):
             break
         end = index
     return end
@@ -118,13 +125,16 @@ def _is_set_off(cells: pl.DataFrame, index: int) -> bool:
     return False
 
 
-def _is_total(row: Row, cells: pl.DataFrame, index: int, heading: Heading) -> bool:
-    """A row that says so, and either sums the rows above it or stands where a number or a date belongs."""
+def _is_total(row: Row, cells: pl.DataFrame, index: int, heading: Heading, summable: bool) -> bool:
+    """A row that says so, and either sums the rows above it or stands where a number or a date belongs.
+
+    At the end of a large file the rows above are gone, and it is enough that none of the last thousands says so too.
+    """
     place, label = next((place, cell) for place, cell in enumerate(row) if cell)
     said = re.fullmatch(_TOTAL, label)
     if not said or index < 2 or (cells.to_series(place) == label).sum() > 1:
         return False
-    if place in heading.kinds and len(row) > 1:
+    if (place in heading.kinds or not summable) and len(row) > 1:
         return True
     if said["mean"] and index < _FEWEST_AVERAGED:
         return False

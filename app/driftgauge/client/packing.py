@@ -1,0 +1,118 @@
+"""A table as a request's body: its rows if they are few, and otherwise its profile. Ignored values stay behind."""
+
+import io
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, cast, get_args
+
+import polars as pl
+
+from driftgauge.client.replies import Monitor
+from driftgauge.errors import InputError, quoted
+from driftgauge.options import Options, validated
+from driftgauge.profiles import MAGIC, Profile
+from driftgauge.profiling import Source, habits_of, open_source, profile_of, reference_profile
+from driftgauge.tables import ColumnType, Habits, ReadOptions, Table, as_labels, may_unpack_past, type_column
+
+# A window's profile has about as many numbers as this many cells of a wide table, so below it nothing is saved.
+MOST_SENT_CELLS = 1_000_000
+MOST_SENT_FILE_BYTES = 2**23
+
+
+def pack_samples(table: Any, monitor: Monitor, reading: Mapping[str, Any]) -> bytes:
+    options = options_of(monitor, reading)
+    known = {
+        name: cast(ColumnType, kind) for name, kind in monitor.column_types.items() if kind in get_args(ColumnType)
+    }
+    windows = None if options.timestamp and options.window else 0
+
+    def summarise(source: Source) -> Profile:
+        return profile_of(source, options.layout(known), newest_windows=windows)
+
+    return _pack(table, options, Habits().expecting(monitor.column_types), summarise, read_here=bool(reading))
+
+
+def pack_reference(table: Any, monitor: Monitor | None, reading: Mapping[str, Any]) -> bytes:
+    options = options_of(monitor, reading)
+    habits = Habits().expecting(monitor.column_types if monitor else ())
+    return _pack(table, options, habits, lambda source: _as_reference(source, options), read_here=bool(reading))
+
+
+def pack_pair(reference: Any, current: Any, options: Options) -> tuple[bytes, bytes]:
+    """The two sides of a comparison. The current table is read and typed as the reference is."""
+    source = open_source(reference, options, shrunk=True)
+    expected = _as_reference(source, options)
+
+    def summarise(source: Source) -> Profile:
+        return profile_of(source, options.layout(expected.layout.types), newest_windows=0)
+
+    first = _as_it_is(reference, source, options) or expected.to_bytes()
+    return first, _pack(current, options, habits_of(source), summarise)
+
+
+def options_of(monitor: Monitor | None, reading: Mapping[str, Any]) -> Options:
+    """What the monitor's options say about reading, typing and cutting a table."""
+    for name in reading.keys() - ReadOptions.model_fields.keys():
+        raise InputError(f"{quoted(name)} is not an option for reading a file. Set it on the monitor.", field=name)
+    stored = monitor.options if monitor else {}
+    names = stored.keys() & {*ReadOptions.model_fields, "timestamp", "window", "timezone", "segment_by"}
+    columns = {name: {"type": own["type"], "ignore": own["ignore"]} for name, own in stored.get("columns", {}).items()}
+    return validated(Options, {**{name: stored[name] for name in names}, "columns": columns, **reading})
+
+
+def ignored_columns(options: Options) -> set[str]:
+    return {name for name, column in options.columns.items() if column.ignore and name != options.timestamp}
+
+
+def _as_reference(source: Source, options: Options) -> Profile:
+    return reference_profile(source, options).shrink(coarse_windows=True)
+
+
+def _pack(
+    table: Any, options: Options, habits: Habits, summarise: Callable[[Source], Profile], *, read_here: bool = False
+) -> bytes:
+    if not read_here and (data := _as_it_is(table, None, options)):
+        return data
+    source = open_source(table, options, habits=habits, shrunk=True)
+    return (not read_here and _as_it_is(table, source, options)) or summarise(source).to_bytes()
+
+
+def _as_it_is(table: Any, source: Source | None, options: Options) -> bytes | None:
+    """The rows of a small table, if they can go as they are. `source` is the table as read, if it has been."""
+    ignored = ignored_columns(options)
+    if _is_path(table):
+        # Arrow would not carry how the file writes numbers and dates, and the server knows what earlier files settled.
+        return None if ignored else _small_file(Path(table))
+    if isinstance(source, Table) and source.rows * len(source.columns) <= MOST_SENT_CELLS:
+        return _as_arrow(source, ignored)
+    return None
+
+
+def _is_path(table: Any) -> bool:
+    return isinstance(table, str | os.PathLike)
+
+
+def _small_file(path: Path) -> bytes | None:
+    with suppress(OSError, ValueError):  # Reading it again gives the error in words.
+        if path.is_file() and path.stat().st_size <= MOST_SENT_FILE_BYTES:
+            data = path.read_bytes()
+            # Packed data can hold any number of rows.
+            return None if data.startswith(MAGIC) or may_unpack_past(data, MOST_SENT_FILE_BYTES) else data
+    return None
+
+
+def _as_arrow(table: Table, ignored: set[str]) -> bytes:
+    def sendable(name: str, values: pl.Series) -> pl.Series:
+        if name in ignored:
+            filled = type_column(values, "ignored").values
+            return filled.set(~filled, None)
+        # A dictionary may hold the labels of other columns, ignored ones among them.
+        return as_labels(values) if values.dtype in (pl.Object, pl.Categorical, pl.Enum) else values
+
+    frame = pl.DataFrame({name: sendable(name, values) for name, values in table.columns.items()})
+    body = io.BytesIO()
+    # The newer layout of text shares its buffers with rows that were filtered out.
+    frame.rechunk().write_ipc_stream(body, compat_level=pl.CompatLevel.oldest())
+    return body.getvalue()

@@ -1,0 +1,37 @@
+"""Dask: a task for each partition, then a tree of merges."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from driftgauge.engines.partitions import Outcome, batch_rows, in_groups, merge, profile_partition
+from driftgauge.folding import FAN_IN, Plan
+
+
+@dataclass(frozen=True)
+class Partitions:
+    frame: Any
+
+    def sample(self, cells: int) -> Any:
+        rows = max(1, cells // max(1, len(self.frame.columns)) // self.frame.npartitions)
+        return self.frame.map_partitions(_head, rows).compute()
+
+    def profile(self, plan: Plan) -> Outcome:
+        from dask import delayed
+
+        # Without `traverse`, Dask takes a dataclass apart and builds it again for each task.
+        shared = delayed(plan, traverse=False)
+        tasks = [delayed(_profile)(shared, number, part) for number, part in enumerate(self.frame.to_delayed())]
+        while len(tasks) > 1:
+            tasks = [delayed(merge)(group) for group in in_groups(tasks, FAN_IN)]
+        outcome: Outcome = tasks[0].compute()
+        return outcome
+
+
+def _head(partition: Any, rows: int) -> Any:
+    return partition.head(rows).copy()
+
+
+def _profile(plan: Plan, number: int, partition: Any) -> Outcome:
+    size = batch_rows(len(partition.columns))
+    batches = (partition.iloc[start : start + size] for start in range(0, len(partition), size))
+    return profile_partition(plan, number, batches)

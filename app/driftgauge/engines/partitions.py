@@ -1,0 +1,66 @@
+"""What every engine does: settle the types on a sample, profile each partition, and merge."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, Protocol
+
+from driftgauge.errors import InputError
+from driftgauge.folding import MistypedError, Plan, merge_all
+from driftgauge.profiles import Profile
+from driftgauge.profiling import profiling_options, reading_of
+from driftgauge.tables import NO_LIMITS, Habits, read_table
+from driftgauge.tables.batches import BATCH_CELLS
+
+# A refusal travels as a value, since an engine would retry a task that raised it, and bury its message.
+Outcome = Profile | InputError | MistypedError | None
+
+
+class Engine(Protocol):
+    def sample(self, cells: int) -> Any:
+        """A table of the first rows of each partition, with about `cells` cells in all."""
+
+    def profile(self, plan: Plan) -> Outcome:
+        """`profile_partition` of each partition, and then `merge` of those in their order."""
+
+
+def profile(engine: Engine, like: Profile | None, options: dict[str, Any]) -> Profile:
+    parsed, layout = profiling_options(like, options)
+    sample = read_table(engine.sample(BATCH_CELLS // 2), NO_LIMITS)
+
+    def profile_all(plan: Plan) -> Profile:
+        outcome = engine.profile(plan)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return plan.fold([sample]) if outcome is None else outcome
+
+    reading = reading_of(parsed, NO_LIMITS, Habits().expecting(layout.types))
+    return Plan.settle(sample, reading, layout).carry_out(profile_all)
+
+
+def profile_partition(plan: Plan, number: int, frames: Iterable[Any]) -> Outcome:
+    tables = (read_table(frame, NO_LIMITS) for frame in frames if len(frame))
+    try:
+        first = next(tables, None)
+        return None if first is None else plan.fold(chain([first], tables))
+    except MistypedError as error:
+        return error
+    except InputError as error:
+        error.args = (f"In partition {number}: {error}",)
+        return error
+
+
+def merge(outcomes: Sequence[Outcome]) -> Outcome:
+    profiles = [outcome for outcome in outcomes if isinstance(outcome, Profile)]
+    refusal = next((outcome for outcome in outcomes if isinstance(outcome, Exception)), None)
+    try:
+        return refusal or (merge_all(profiles).shrink() if profiles else None)
+    except InputError as error:
+        return error
+
+
+def batch_rows(columns: int) -> int:
+    return max(1, BATCH_CELLS // max(1, columns))
+
+
+def in_groups(items: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

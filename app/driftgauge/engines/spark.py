@@ -1,0 +1,78 @@
+"""Spark: `mapInArrow` over the partitions, then a tree of merges.
+
+Between stages an outcome is pickled, as Spark does with any Python value. Those bytes never leave the job.
+"""
+
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+from driftgauge.engines.partitions import Outcome, batch_rows, merge, profile_partition
+from driftgauge.folding import FAN_IN, Plan
+
+_OUTCOMES = "number long, outcome binary"
+
+
+@dataclass(frozen=True)
+class Partitions:
+    frame: Any
+
+    @cached_property
+    def _count(self) -> int:
+        return int(self.frame.rdd.getNumPartitions())
+
+    def sample(self, cells: int) -> Any:
+        rows = max(1, cells // max(1, len(self.frame.columns)) // max(1, self._count))
+        return self.frame.mapInArrow(partial(_head, rows), self.frame.schema).toArrow()
+
+    def profile(self, plan: Plan) -> Outcome:
+        outcomes, left = self.frame.mapInArrow(partial(_profile, plan), _OUTCOMES), self._count
+        while left > FAN_IN:
+            grouped = outcomes.selectExpr(f"number div {FAN_IN} as parent", "number", "outcome").groupBy("parent")
+            outcomes, left = grouped.applyInArrow(_merge_group, _OUTCOMES), -(-left // FAN_IN)
+        return _merged(outcomes.toArrow())
+
+
+def _head(rows: int, batches: Iterator[Any]) -> Iterator[Any]:
+    for batch in batches:
+        yield batch.slice(0, rows)
+        if (rows := rows - batch.num_rows) <= 0:
+            return
+
+
+def _profile(plan: Plan, batches: Iterator[Any]) -> Iterator[Any]:
+    from pyspark import TaskContext
+
+    context = TaskContext.get()
+    number = context.partitionId() if context else 0
+    yield from _as_row(number, profile_partition(plan, number, _enlarged(batches))).to_batches()
+
+
+def _enlarged(batches: Iterator[Any]) -> Iterator[Any]:
+    """Spark's batches are so small that shrinking each would cost more than reading it."""
+    import pyarrow as pa
+
+    held, rows = [], 0
+    for batch in batches:
+        held.append(batch)
+        if (rows := rows + batch.num_rows) >= batch_rows(batch.num_columns):
+            yield pa.Table.from_batches(held)
+            held, rows = [], 0
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def _merge_group(group: Any) -> Any:
+    return _as_row(group["parent"][0].as_py(), _merged(group))
+
+
+def _merged(outcomes: Any) -> Outcome:
+    return merge([pickle.loads(data) for data in outcomes.sort_by("number")["outcome"].to_pylist()])
+
+
+def _as_row(number: int, outcome: Outcome) -> Any:
+    import pyarrow as pa
+
+    return pa.table({"number": [number], "outcome": [pickle.dumps(outcome)]})
