@@ -1,7 +1,7 @@
 """The options of a comparison. Python, the command line and HTTP all take these, under the same names."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from itertools import pairwise
@@ -171,7 +171,9 @@ class Options(ReadOptions):
     def check_columns(self, types: Mapping[str, ColumnType]) -> None:
         """Refuse options that the columns of a reference with these types cannot follow."""
         for name, column in self.columns.items():
-            if name not in types and not column.ignore and name != self.timestamp:
+            # Samples may bring a column that the reference lacks, but a near miss would store what was to be ignored.
+            excused = column.ignore and not _closest(name, [known for known in types if types[known] != "ignored"], 0.8)
+            if name not in types and not excused and name != self.timestamp:
                 raise InputError(
                     f"`columns` names {quoted(name)}, which the reference lacks.{_suggestion(name, types)}",
                     field="columns",
@@ -233,6 +235,10 @@ def _kinds(annotation: Any) -> set[Any]:
     return {origin or annotation}
 
 
-def _suggestion(name: str, known: Mapping[str, Any]) -> str:
-    close = get_close_matches(name[:100], list(known), n=1)
-    return f" Did you mean {quoted(close[0])}?" if close else " Correct or remove it."
+def _suggestion(name: str, known: Iterable[str]) -> str:
+    close = _closest(name, known, 0.6)
+    return f" Did you mean {quoted(close)}?" if close else " Correct or remove it."
+
+
+def _closest(name: str, known: Iterable[str], likeness: float) -> str | None:
+    return next(iter(get_close_matches(name[:100], list(known), 1, likeness)), None)

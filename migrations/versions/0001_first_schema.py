@@ -170,6 +170,7 @@ def upgrade() -> None:
         sa.Column("revision", LONG, nullable=False),
         sa.Column("unscored", sa.Boolean(), nullable=False),
         sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("odd_size", sa.Boolean(), nullable=False),
         sa.Column("waiting_since", sa.DateTime(timezone=True), nullable=True),
         sa.Column("last_arrival_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("reference_version", LONG, nullable=True),

@@ -272,3 +272,67 @@ def test_a_change_in_only_the_mix_of_segments_is_called_that():
 def test_too_many_segments_are_refused():
     with pytest.raises(driftgauge.InputError, match="more than 100 segments"):
         driftgauge.compare(shops(5000, [1 / 101] * 101, 0), shops(50, [1], 0), segment_by="shop")
+
+
+def cycle(labels, rows, prefix="s"):
+    return [f"{prefix}{row % labels}" for row in range(rows)]
+
+
+@pytest.mark.parametrize("current", [cycle(10, 300), cycle(100, 200, "new")])
+def test_a_change_among_labels_that_are_each_too_rare_for_a_cell_still_scores(current):
+    (column,) = driftgauge.compare(cycle(100, 30_000), current, threshold=0.5).columns
+    assert column.status == "drifted"
+    assert column.histogram.labels.count(None) == 1
+    assert (sum(column.histogram.reference), sum(column.histogram.current)) == (30_000, len(current))
+
+
+def test_no_history_is_so_rough_that_a_column_may_turn_all_null():
+    gone = np.random.default_rng(0).random(1500) < np.repeat([0.02, 0.02, 0.03, 0.02, 0.3], 300)
+    reference = days(5, wander=0).with_columns(pl.when(pl.Series(~gone)).then("x"))
+    assert list(drifted(driftgauge.compare(reference, days(1).with_columns(x=None), **DAILY))["x"]) == ["nulls"]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (np.random.default_rng(0).permutation([*range(1000), 4]), "identifier"),
+        (np.repeat(np.arange(1000, 1500), 2), "identifier"),
+        (np.random.default_rng(0).integers(1, 90, 1000).cumsum()[::-1].copy(), "identifier"),
+        (np.random.default_rng(0).integers(1_700_000_000, 1_700_086_400, 500), "date"),
+        (1.7e9 + np.random.default_rng(0).exponential(3, 500).cumsum(), "date"),
+        (np.sort(np.random.default_rng(0).integers(100_000, 900_000, 200)), "numeric"),
+        (np.sort(np.random.default_rng(0).integers(18, 80, 400)), "numeric"),
+        (np.random.default_rng(0).normal(1.7e9, 1e7, 500).round(), "numeric"),
+        (["unknown" if row % 8 == 0 else f"{price:.3f}" for row, price in enumerate(prices(1000))], "numeric"),
+        (["05", *map(str, np.random.default_rng(0).geometric(0.001, 999))], "numeric"),
+    ],
+)
+def test_counters_and_times_are_told_from_measurements(values, expected):
+    assert driftgauge.profile({"a": values, "b": [1.5] * len(values)}).layout.types["a"] == expected
+
+
+@pytest.mark.parametrize(
+    ("reference", "current", "words"),
+    [
+        (prices(), [999] * 500, "100% of rows are now exactly 999"),
+        (prices() / 2, prices() / 2 + 273.15, "far outside the usual range"),
+        ([3] * 50, [7] * 50, "100% of rows are now exactly 7"),
+        (40.7 + prices() / 1e5, 40.7001 + prices() / 1e5, "the median went from 40.700347 to 40.700447"),
+        (
+            ["card", "cash", "bank"] * 300,
+            ["CARD"] * 295 + ["CASH"] * 305 + ["BANK"] * 300,
+            "'bank' has vanished and 'BANK' has appeared, with the same share (33.3% and 33.3%); 3 labels changed",
+        ),
+    ],
+)
+def test_the_words_do_not_mislead(reference, current, words):
+    messages = " ".join(drifted(driftgauge.compare(reference, current))["value"].values())
+    assert words in messages
+    assert "unit" not in messages
+
+
+def test_a_misspelt_column_to_ignore_is_refused_and_an_absent_one_is_not():
+    table = {"email": ["a@example.com"] * 30, "x": [1.5] * 30}
+    with pytest.raises(driftgauge.InputError, match="Did you mean 'email'"):
+        driftgauge.compare(table, table, columns={"emial": {"ignore": True}})
+    assert driftgauge.compare(table, table, columns={"phone": {"ignore": True}}).status == "ok"

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
+import pytest
 
 from driftgauge.cli import main
 from driftgauge.timing import rfc3339
@@ -129,5 +130,52 @@ def test_a_backtest_lists_the_alerts_that_the_service_fires(sqlite_api, tmp_path
     assert fired == told(sqlite_api.alerts())
     assert [alert[1:3] for alert in fired] == [[hour(12), hour(15)], [hour(19), None]]
     assert main([*command, "--baseline", json.dumps(ROLLING)]) == 0
-    assert "2 alerts would have fired" in capsys.readouterr().out
+    assert "Alerts that would have fired: 2." in capsys.readouterr().out
     assert main(command) == 2
+
+
+def daily(counts):
+    first = datetime(2024, 1, 1, tzinfo=UTC)
+    return [rows(rfc3339(first + timedelta(days=day)), count=count, seed=day) for day, count in enumerate(counts)]
+
+
+def test_a_lasting_loss_of_rows_stays_one_alert_under_a_reference_and_becomes_normal_under_a_rolling_baseline(api):
+    api.watch(timestamp="at", window="1d")
+    windows = daily([300] * 10 + [30] * 30)
+    assert play(api, windows) == "." * 10 + "D" * 30
+    assert [alert["state"] for alert in api.alerts(kind="drift")] == ["firing"]
+    api.ok("DELETE", "/v1/monitors/m")
+    api.watch(reference=False, timestamp="at", window="1d", baseline=ROLLING)
+    assert play(api, windows).startswith("?????.....DDDDD..")
+    assert api.alerts(state="firing") == []
+
+
+@pytest.mark.parametrize("baseline", ["reference", {"type": "seasonal", "count": 3}])
+def test_row_counts_are_judged_against_the_same_day_of_the_week(api, baseline):
+    week = [500] * 5 + [100] * 2
+    api.watch(timestamp="at", window="1d", baseline=baseline, reference=table_of(daily(week * 2)))
+    assert play(api, daily(week * 4 + [500, 500, 100])).endswith("." * 9 + "D")
+    assert [alert["message"] for alert in api.alerts()] == ["The window has 100 rows, where about 500 are usual."]
+
+
+def test_an_alert_on_a_column_that_has_left_a_rolling_baseline_resolves(api):
+    api.watch(reference=False, **HOURLY, baseline={"type": "rolling", "count": 2})
+    play(api, hours([0] * 4))
+    play(api, [{"at": window["at"], "x": window["x"]} for window in hours([0] * 12)[4:]])
+    assert [(alert["column"], alert["state"]) for alert in api.alerts()] == [("paid_by", "resolved")]
+
+
+def test_late_rows_for_a_window_whose_reference_is_deleted_move_no_alert(api):
+    api.watch(**HOURLY)
+    play(api, hours([0]))
+    api.ok("PUT", "/v1/monitors/m/reference", json=rows(hour(-9), shift=5))
+    api.ok("DELETE", "/v1/monitors/m/references/1")
+    assert (play(api, hours([0])), play(api, hours([0])), api.alerts()) == ("D", "D", [])
+
+
+def test_a_backtest_does_not_count_the_rows_of_windows_that_it_cut_short(tmp_path, capsys):
+    times = pl.datetime_range(datetime(2024, 1, 1, tzinfo=UTC), datetime(2024, 1, 30, 4, tzinfo=UTC), "10m", eager=True)
+    pl.DataFrame({"at": times, "x": rows(count=len(times))["x"]}).write_csv(tmp_path / "even.csv")
+    flags = ["--timestamp", "at", "--window", "1d", "--reference-until", "2024-01-20T20:00", "--json"]
+    main(["backtest", str(tmp_path / "even.csv"), *flags])
+    assert json.loads(capsys.readouterr().out) == {"windows": 11, "statuses": {"ok": 11}, "alerts": []}

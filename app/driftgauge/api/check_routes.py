@@ -54,7 +54,7 @@ def list_scores(
     service: Served, name: MonitorName, filters: Annotated[ScoreFilters, Query()]
 ) -> replies.Items[replies.Score]:
     """One item for each column and window, by the start of the window."""
-    segment = None if filters.segment is None else parse_json(filters.segment.encode())
+    segment = filters.segment and (parse_json(filters.segment.encode()) if "{" in filters.segment else filters.segment)
     if not isinstance(segment, dict | None):
         raise InputError('`segment` must be a JSON object, such as {"origin": "JFK"}.', field="segment")
     page = history.list_scores(service.database, name, filters, filters.column, segment, filters.status)

@@ -46,8 +46,8 @@ def run(arguments: Namespace) -> int:
     if rows:
         print_table(["started", "resolved", "column", "what changed"], rows)
     print(
-        f"{len(rows):,} alerts would have fired, on {len({alert.fired_at for alert in result.alerts}):,} occasions. "
-        f"Of {len(result.statuses):,} windows, {statuses['drifted']:,} drifted "
-        f"and {statuses['insufficient_data']:,} could not be judged."
+        f"Alerts that would have fired: {len(rows):,}. Windows in which one fired: "
+        f"{len({alert.fired_at for alert in result.alerts}):,} of {len(result.statuses):,}. "
+        f"Drifted: {statuses['drifted']:,}. Not judged: {statuses['insufficient_data']:,}."
     )
     return 0

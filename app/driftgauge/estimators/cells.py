@@ -2,8 +2,11 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import repeat
+from zlib import crc32
 
 import numpy as np
 
@@ -19,19 +22,22 @@ _END_SHARE = 0.005
 _MOST_LABEL_CELLS = 250
 # A label expected fewer times than this in the smaller sample adds more noise than it tells.
 _FEWEST_EXPECTED = 5
+# New labels are a flood when they are this many times as common as expected.
+FLOOD = 15
 
 
 @dataclass(frozen=True)
 class Cells:
     """Numeric cells are right-closed and lie between `edges`, with an open cell at each end.
 
-    Label cells follow `labels`, where None is the pool of rare labels.
+    Label cells are one for each of `labels`, and then one for each of the `pools` of rare labels.
     """
 
     reference: Floats
     current: Floats
     edges: Floats | None = None
-    labels: list[str | None] | None = None
+    labels: Sequence[str] = ()
+    pools: Sequence[Sequence[str]] = ()
 
     @property
     def occupied(self) -> np.ndarray:
@@ -71,20 +77,36 @@ def just_below(values: Floats) -> Floats:
 
 
 def label_cells(reference: LabelSummary, current: LabelSummary) -> Cells:
-    """Rarity is judged on both sides together. By the reference alone, its chance gaps would read as change."""
+    """Rarity is judged on both sides together. By one side alone, its chance gaps would read as change.
+
+    Rare labels are dealt into several pools by a hash. A change among them then still shows, while a trickle of new
+    ones spreads evenly and does not.
+    """
     before, after = reference.labels, current.labels
     totals = {**after, **{label: count + after.get(label, 0) for label, count in before.items()}}
-    fewest = 0.0
-    if len(totals) > DEFAULT_BINS:
-        share = max(_FEWEST_EXPECTED / min(reference.count, current.count), 10 * max(reference.error, current.error))
-        fewest = share * (reference.count + current.count)
-    common = sorted((-total, label) for label, total in totals.items() if total >= fewest)[:_MOST_LABEL_CELLS]
-    counts = [[side.get(label, 0) for _, label in common] for side in (before, after)]
-    names: list[str | None] = [label for _, label in common]
-    pool = reference.count - sum(counts[0]), current.count - sum(counts[1])
-    if any(pool):
-        names, counts = [*names, None], [[*counts[0], pool[0]], [*counts[1], pool[1]]]
-    return Cells(np.array(counts[0], dtype=float), np.array(counts[1], dtype=float), labels=names)
+    rows = reference.count + current.count
+    enough = rows * _FEWEST_EXPECTED / min(reference.count, current.count) if len(totals) > DEFAULT_BINS else 0.0
+    # Shrinking may have dropped a rarer label from one side only.
+    sure = rows * 10 * max(reference.error, current.error)
+    common = sorted((-total, label) for label, total in totals.items() if total >= max(enough, sure))
+    labels = [label for _, label in common[:_MOST_LABEL_CELLS]]
+    counts = [[side.get(label, 0) for label in labels] for side in (before, after)]
+    pools: list[list[str]] = []
+    if rare_rows := rows - sum(counts[0]) - sum(counts[1]):
+        pools = [[] for _ in range(int(min(DEFAULT_BINS, max(1, rare_rows // max(1, 4 * enough)))))]
+        rare = totals.keys() - set(labels)
+        unseen = rare - before.keys()
+        # Far more new labels than the reference leads one to expect are no trickle, and get a pool of their own.
+        if sum(map(after.__getitem__, unseen)) / current.count <= FLOOD * (reference.novelty + 1) / reference.count:
+            unseen = set()
+        for label in rare - unseen:
+            if totals[label] >= sure:
+                pools[crc32(label.encode()) % len(pools)].append(label)
+        pools = [list(unseen), *pools] if unseen else pools
+        for side, found in zip((reference, current), counts, strict=True):
+            found += [sum(map(side.labels.get, pool, repeat(0))) for pool in pools[:-1]]
+            found.append(side.count - sum(found))
+    return Cells(np.array(counts[0], dtype=float), np.array(counts[1], dtype=float), labels=labels, pools=pools)
 
 
 @lru_cache(maxsize=64)

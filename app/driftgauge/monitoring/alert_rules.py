@@ -80,6 +80,12 @@ def observations(report: Report, options: MonitorOptions) -> Iterator[Observatio
                 yield from _observe(column, segment.segment, segment.rows.current >= options.min_rows, options)
 
 
+def mentioned(report: Report) -> set[tuple[str | None, str]]:
+    """The column and segment key of everything that the report covers, judged or not."""
+    keys = ["", *(segment_key(one.segment) for one in report.segments)]
+    return {(None, ""), *((column.column, key) for column in report.columns for key in keys)}
+
+
 def segment_key(segment: SegmentLabels | None) -> str:
     return hashlib.sha256(json.dumps(segment, sort_keys=True).encode()).hexdigest()[:32] if segment else ""
 

@@ -7,7 +7,7 @@ from typing import Literal, cast
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from driftgauge.monitoring.alert_rules import Observation, Standing, State, observations, segment_key, step
+from driftgauge.monitoring.alert_rules import Observation, Standing, State, mentioned, observations, segment_key, step
 from driftgauge.monitoring.options import MonitorOptions
 from driftgauge.monitoring.outbox import Outbox
 from driftgauge.store.schema import Alert, AlertEvent, Check, Monitor
@@ -35,6 +35,9 @@ def step_alerts(
         for alert in [*session.scalars(query), *open_alerts(session, monitor, "drift")]
     }
     seen = {(one.column, segment_key(one.segment)): one for one in observations(report, options)}
+    # What is gone from both the window and its baseline can never be judged again, and has nothing left to differ in.
+    for key in alerts.keys() - mentioned(report) if report.status != "insufficient_data" else ():
+        seen[key] = Observation(alerts[key].column, alerts[key].segment, None)
     ranks: dict[str | None, int] = {one.column: rank for rank, one in enumerate(worst_first(report.columns), 1)}
     for key in dict.fromkeys([*seen, *alerts]):
         alert, observation = alerts.get(key), seen.get(key)

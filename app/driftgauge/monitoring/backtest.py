@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 from sqlalchemy import URL, select
 from sqlalchemy.orm import joinedload
 
@@ -43,16 +44,19 @@ def backtest(source: Any, options: MonitorOptions, reference_until: datetime | N
     table = load(source, options)
     if isinstance(table, Profile):
         raise InputError("A backtest reads rows, not a profile. Give it the table itself.")
+    times = read_timestamps(table, options.timestamp, options.timezone)
+    boundary = Span(until=reference_until).bounds(options.timezone)[1]
+    cuts = [EPOCH + (int(times.max(initial=0)) + 1) * INSTANT, *filter(None, [boundary])]
     with TemporaryDirectory() as folder:
         database = Database(URL.create("sqlite", database=str(Path(folder) / "backtest.db")))
         try:
             migrate(database)
-            monitors.put_monitor(database, _NAME, options, _END_OF_HISTORY)
-            if reference_until:
-                reference, table = _split(table, options.timestamp, options.timezone, reference_until)
+            monitors.put_monitor(database, _NAME, options.model_copy(update={"channels": []}), _END_OF_HISTORY)
+            if boundary:
+                reference, table = _split(table, times < (boundary - EPOCH) // INSTANT)
                 references.put_reference(database, _NAME, reference, _END_OF_HISTORY)
             ingest.ingest(database, _NAME, table, _END_OF_HISTORY)
-            checks.check_now(database, _NAME, _END_OF_HISTORY)
+            checks.check_now(database, _NAME, _END_OF_HISTORY, cuts)
             fired = select(Alert).where(Alert.fired_at.is_not(None)).order_by(Alert.started_at, Alert.id)
             with database.read() as session:
                 return Backtest(
@@ -63,9 +67,7 @@ def backtest(source: Any, options: MonitorOptions, reference_until: datetime | N
             database.close()
 
 
-def _split(table: Table, timestamp: str, timezone: str, until: datetime) -> tuple[Table, Table]:
-    boundary = Span(until=until).bounds(timezone)[1] or until
-    before = read_timestamps(table, timestamp, timezone) < (boundary - EPOCH) // INSTANT
+def _split(table: Table, before: np.ndarray) -> tuple[Table, Table]:
     if before.all() or not before.any():
         raise InputError("--reference-until must have rows on both sides of it. Choose a time within the file.")
     return table.filtered(before), table.filtered(~before)

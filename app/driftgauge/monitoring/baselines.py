@@ -8,14 +8,12 @@ from sqlalchemy.orm import Session
 
 from driftgauge.monitoring import references, windows
 from driftgauge.monitoring.options import MonitorOptions, Rolling, Seasonal, options_of
+from driftgauge.monitoring.volumes import same_phase
 from driftgauge.profiles import Profile
 from driftgauge.profiling import LEARNED_WINDOWS
 from driftgauge.store import Database
 from driftgauge.store.schema import Check, Monitor, Window
-from driftgauge.timing import parse_length
 from driftgauge.verdicts import History
-
-_USUAL_ROWS_WINDOWS = 28
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,6 @@ class Baseline:
 
     profile: Profile | None
     history: History
-    past_rows: Sequence[int]
     reference_rows: Sequence[int] = field(default_factory=list)
     reference_version: int | None = None
     warming_up: str | None = None
@@ -32,20 +29,16 @@ class Baseline:
 
 def baseline_for(database: Database, monitor: Monitor, window: Window) -> Baseline:
     options = options_of(monitor)
-    earlier = select(Window.id).where(Window.monitor_id == monitor.id, Window.start < window.start, Window.closed)
-    earlier = earlier.order_by(Window.start.desc())
-    with database.read() as session:
-        past_rows = session.scalars(earlier.with_only_columns(Window.rows).limit(_USUAL_ROWS_WINDOWS)).all()
-        if options.baseline != "reference":
-            chosen, warming_up = _choose(session, earlier, window, options, options.baseline)
-            readings = (
-                earlier.with_only_columns(Check.readings).join_from(Window, Check).where(Check.readings.is_not(None))
-            )
-            past = [references.keyed(stored or []) for stored in session.scalars(readings.limit(LEARNED_WINDOWS))]
     if options.baseline == "reference":
         reference, profile, history = references.reference_for(database, monitor, window.reference_version)
-        return Baseline(profile, history, past_rows, reference.window_rows, reference.version)
-    return Baseline(_merged(database, chosen, monitor), History.of(past), past_rows, warming_up=warming_up)
+        return Baseline(profile, history, reference.window_rows, reference.version)
+    earlier = select(Window.id).where(Window.monitor_id == monitor.id, Window.start < window.start, Window.closed)
+    earlier = earlier.order_by(Window.start.desc())
+    readings = earlier.with_only_columns(Check.readings).join_from(Window, Check).where(Check.readings.is_not(None))
+    with database.read() as session:
+        chosen, warming_up = _choose(session, earlier, window, options, options.baseline)
+        past = [references.keyed(stored or []) for stored in session.scalars(readings.limit(LEARNED_WINDOWS))]
+    return Baseline(_merged(database, chosen, monitor), History.of(past), warming_up=warming_up)
 
 
 def _choose(
@@ -60,10 +53,7 @@ def _choose(
     candidates = earlier.where(Window.profile.is_not(None))
     reaches_back = True
     if isinstance(baseline, Seasonal):
-        assert options.window is not None
-        period, length = parse_length(baseline.period), parse_length(options.window)
-        times = [period.before(window.start, back, options.timezone) for back in range(1, 2 * count + 1)]
-        starts = [length.window_at(time, options.timezone)[0] for time in times]
+        starts = same_phase(window.start, options, baseline.period, 2 * count)
         candidates = candidates.where(Window.start.in_(starts))
         oldest = session.scalar(earlier.with_only_columns(func.min(Window.start)).order_by(None))
         reaches_back = oldest is not None and oldest <= starts[count - 1]

@@ -13,6 +13,7 @@ from driftgauge.monitoring.alert_rules import segment_key
 from driftgauge.monitoring.baselines import Baseline, baseline_for
 from driftgauge.monitoring.options import MonitorOptions, options_of
 from driftgauge.monitoring.outbox import LONGEST_HOLD, SHORT_HOLD, Outbox
+from driftgauge.monitoring.volumes import volume_findings
 from driftgauge.options import Options
 from driftgauge.profiles import Profile
 from driftgauge.profiles.settling import unscorable_columns
@@ -21,7 +22,6 @@ from driftgauge.store.schema import Check, Monitor, Score, Window
 from driftgauge.tables import Limits
 from driftgauge.timing import INSTANT, parse_length
 from driftgauge.verdicts import Readings, Report, judge
-from driftgauge.verdicts.row_count import row_count_findings
 from driftgauge.verdicts.table import unjudged
 
 # With windows of seconds, a busy moment must not make live data look like history.
@@ -38,13 +38,16 @@ def compare_and_store(
     return check
 
 
-def check_now(database: Database, name: str, now: datetime) -> Sequence[int]:
-    """Score every window with unscored rows, the open one too, and return the ids of those windows."""
+def check_now(database: Database, name: str, now: datetime, cuts: Sequence[datetime] = ()) -> Sequence[int]:
+    """Score every window with unscored rows, the open one too, and return the ids of those windows.
+
+    `cuts` are times at which the data is known to begin or end, so that a window around one is not expected whole.
+    """
     close_run(database, monitors.get_monitor(database, name), now)
     with database.read() as session:
         wanted = [window.id for window in windows.waiting(session, monitors.find(session, name)) if _needs(window, now)]
     for window_id in wanted:
-        while not check_window(database, monitors.get_monitor(database, name), window_id, now, asked=True):
+        while not check_window(database, monitors.get_monitor(database, name), window_id, now, asked=True, cuts=cuts):
             pass
     return wanted
 
@@ -58,7 +61,15 @@ def close_run(database: Database, monitor: Monitor, now: datetime) -> None:
                 window.end = max(now, window.last_arrival_at + INSTANT)
 
 
-def check_window(database: Database, seen: Monitor, window_id: int, now: datetime, *, asked: bool = False) -> bool:
+def check_window(
+    database: Database,
+    seen: Monitor,
+    window_id: int,
+    now: datetime,
+    *,
+    asked: bool = False,
+    cuts: Sequence[datetime] = (),
+) -> bool:
     """Score the window outside any lock, then store the result. False if it must be done again on newer data."""
     fold = windows.read_fold(database, seen, window_id)
     if fold is None:
@@ -75,11 +86,13 @@ def check_window(database: Database, seen: Monitor, window_id: int, now: datetim
     else:
         settled = {}
     report, readings = _judge(fold.profile, baseline, options)
+    odd_size = []
     # A monitor that was made part-way through a window saw only some of its rows.
-    if closing and options.window and not baseline.warming_up and not _made_during(seen, fold.window):
-        found = row_count_findings(fold.profile.rows, baseline.past_rows, baseline.reference_rows)
-        report.findings += found
-        report.status = "drifted" if found else report.status
+    if closing and options.window and not baseline.warming_up and not _is_cut(fold.window, [seen.created_at, *cuts]):
+        version, sampled = baseline.reference_version, baseline.reference_rows
+        odd_size = volume_findings(database, fold.window, fold.profile.rows, options, version, sampled)
+        report.findings += odd_size
+        report.status = "drifted" if odd_size else report.status
     fields = _fields(report, options, now) | {"closed": closing, "reference_version": baseline.reference_version}
     fields["readings"] = [[*key, round(size, 5)] for key, size in readings.items()] if closing and readings else None
 
@@ -96,10 +109,14 @@ def check_window(database: Database, seen: Monitor, window_id: int, now: datetim
             if options.channels:
                 Outbox.of(session, monitor, now).hold(_hold_for(session, window, options, now, asked))
             newer = exists().where(Window.monitor_id == monitor.id, Window.start > window.start, Window.closed)
-            current = baseline.reference_version in (None, monitor.reference_version)
+            # The version that it had stays on record even once that is deleted, and another stands in for it.
+            window.reference_version = baseline.reference_version and (
+                window.reference_version or baseline.reference_version
+            )
+            current = window.reference_version in (None, monitor.reference_version)
             if current and not session.scalar(select(newer)):
                 alerts.step_alerts(session, monitor, options, check, report, now)
-            window.closed, window.reference_version = True, baseline.reference_version
+            window.closed, window.odd_size = True, bool(odd_size)
             window.waiting_since = now if window.unscored else None
         alerts.set_condition(session, monitor, "check_failed", None, now)
         if monitor.retry_at:
@@ -130,8 +147,8 @@ def _needs(window: Window, now: datetime) -> bool:
     return window.unscored or _has_ended(window, now)
 
 
-def _made_during(monitor: Monitor, window: Window) -> bool:
-    return window.end is not None and window.start < monitor.created_at < window.end
+def _is_cut(window: Window, cuts: Sequence[datetime]) -> bool:
+    return any(window.end is not None and window.start < cut < window.end for cut in cuts)
 
 
 def _judge(current: Profile, baseline: Baseline, options: MonitorOptions) -> tuple[Report, Readings]:

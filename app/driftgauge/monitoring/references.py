@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, undefer
 
 from driftgauge.errors import ConflictError, InputError, NotFoundError, quoted
 from driftgauge.monitoring import alerts, monitors, windows
+from driftgauge.monitoring.compaction import erasing
 from driftgauge.monitoring.options import MonitorOptions, options_of
 from driftgauge.monitoring.paging import Span
 from driftgauge.options import Options
@@ -85,7 +86,7 @@ def get_reference(database: Database, name: str) -> Reference:
 
 
 def delete_reference(database: Database, name: str, version: int, now: datetime) -> None:
-    with database.write() as session:
+    with erasing(database, now) as session:
         monitor = monitors.find(session, name, lock=True)
         reference = _find(session, monitor, version)
         if reference is None:

@@ -29,6 +29,12 @@ class LabelSummary:
         """The most by which shrinking can have lowered a label's share."""
         return self.ceiling / self.count if self.ceiling else 0.0
 
+    @property
+    def novelty(self) -> int:
+        """The rows with a label seen once, or forgotten. As many again will bring new labels (Good, 1953)."""
+        counts = list(self.labels.values())
+        return self.count - sum(counts) + counts.count(1)
+
     @classmethod
     def merge(cls, parts: Sequence["LabelSummary"]) -> "LabelSummary":
         labels: Counter[str] = Counter()

@@ -117,6 +117,8 @@ class Window(Base):
     # Whether it has rows that no check covers, and whether it has been checked since its end.
     unscored: Mapped[bool] = mapped_column(default=True)
     closed: Mapped[bool] = mapped_column(default=False)
+    # Whether its check found that it had far more or fewer rows than usual.
+    odd_size: Mapped[bool] = mapped_column(default=False)
     # Since when it has needed a closing check; null if it needs none.
     waiting_since: Mapped[datetime | None]
     last_arrival_at: Mapped[datetime]

@@ -258,4 +258,6 @@ def _has_row_labels(names: Row, body: list[Row], first_line: str, separator: str
     """R writes a label before each row, and no name for it. A bare comma too many is more likely a decimal one."""
     longer = bool(body) and all(len(row) == len(names) + 1 for row in body[:-1] or body)
     distinct = len({row[0] for row in body}) == len(body)
+    # A quote escaped with a backslash also splits a field in two.
+    longer = longer and '\\"' not in first_line
     return longer and distinct and any(row[-1] for row in body) and (separator == "\t" or first_line.startswith('"'))

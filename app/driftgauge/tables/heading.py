@@ -126,7 +126,22 @@ class _Head:
                 candidates.append(index)
             if len(data) > _BODY_ROWS:
                 break
-        return max(candidates, key=self._merit, default=None)
+        best = max(candidates, key=self._merit, default=None)
+        if best is not None and best + 1 in candidates and self._is_rival(best + 1, best):
+            upper, lower = (quoted(", ".join(self.rows[index])) for index in (best, best + 1))
+            raise InputError(
+                f"Either {upper} or {lower}, just below it, could be the header. Set `header` to its line's number.",
+                field="header",
+            )
+        return best
+
+    def _is_rival(self, index: int, best: int) -> bool:
+        """Whether the row has as many names, all words that never come again, as data would."""
+        row, below = self.rows[index], self.rows[index + 1 :]
+        if self._merit(index)[:3] != self._merit(best)[:3] or self.holds_units(row) or len(below) < _BODY_ROWS:
+            return False
+        again = any(_cell(other, place) == cell for other in below for place, cell in enumerate(row) if cell)
+        return _count(row) > 1 and row != self.rows[best] and not again and all(kind_of(cell) == "word" for cell in row)
 
     def holds_units(self, row: Row) -> bool:
         """Or is only a line under the header, as psql and Markdown draw."""
@@ -179,7 +194,8 @@ class _Head:
         """A header has more names than titles and group names have. Of equals, the first of the last block wins."""
         row = self.rows[index]
         block = index - self.filled.index(index)
-        return len(set(row) - {""}), block, not (row[0].startswith("#") or row[0].endswith(":")), -index
+        names = {cell for cell in row if cell and (kind_of(cell) != "number" or _is_year(cell))}
+        return len(names), block, not (row[0].startswith("#") or row[0].endswith(":")), -index
 
     def _gap_between(self, upper: int, lower: int) -> bool:
         return not all(map(any, self.rows[upper:lower]))

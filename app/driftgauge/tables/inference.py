@@ -59,14 +59,23 @@ def _infer(values: pl.Series, notation: Notation) -> ColumnType:
         words = as_numbers(glance, notation)[1]
         if words is None or words.count() < len(glance) / 2:
             numbers, words = as_numbers(values, notation)
-            if _are_quantities(numbers, words) and not values.cast(pl.String).str.contains(_CODE).any():
+            if _are_quantities(numbers, words) and not _are_codes(values.cast(pl.String)):
                 return _infer_numeric(numbers)
     return _infer_text(values, cells)
 
 
 def _are_quantities(numbers: pl.Series, words: pl.Series | None) -> bool:
     """A few words among many different numbers are cells that failed. Among a few codes they are labels."""
-    return words is None or (words.count() <= 0.1 * numbers.count() and numbers.n_unique() > 10)
+    if words is None:
+        return True
+    few = words.count() <= 0.1 * numbers.count() or (words.drop_nulls().n_unique() <= 3 and numbers.n_unique() > 30)
+    return few and numbers.n_unique() > 10
+
+
+def _are_codes(text: pl.Series) -> bool:
+    """One stray 05 among a thousand numbers of all lengths is a number too."""
+    marked = int(text.str.contains(_CODE).sum())
+    return marked > 0 and (marked >= len(text) / 100 or text.str.strip_chars().str.len_bytes().n_unique() <= 2)
 
 
 def _infer_text(values: pl.Series, glance: Counter[str]) -> ColumnType:
@@ -89,25 +98,26 @@ def _infer_text(values: pl.Series, glance: Counter[str]) -> ColumnType:
 
 
 def _infer_numeric(numbers: pl.Series) -> ColumnType:
-    if any(cell is not None and cell % 1 > 0 for cell in numbers.head(8).to_list()):
+    if any(cell is not None and cell % 1 > 0 and cell < 1e9 for cell in numbers.head(8).to_list()):
         return "numeric"
-    glance = numbers.head(_GLANCE).cast(pl.Float64).to_numpy()
-    glance = glance[np.isfinite(glance)]
-    if (glance != np.floor(glance)).any():
-        return "numeric"
+    glance = _finite(numbers.head(_GLANCE))
     if not len(glance) and not is_filled(numbers).any():
         return "empty"
-    if len(glance) >= 5 and _are_compact_dates(glance):
+    if len(glance) >= 5 and (glance % 1 == 0).all() and _are_compact_dates(glance):
         return "date"
-    if len(glance) and len(np.unique(glance)) < len(glance) and glance.min() < 1e9:
+    if len(set(glance.tolist())) < 0.95 * len(glance) and glance.min() < 1e9 and not _are_in_order(glance):
         return "numeric"
-    values = numbers.cast(pl.Float64).to_numpy()
-    values = values[np.isfinite(values)]
-    if len(values) < _FEWEST_IDENTIFIERS or (values != np.floor(values)).any() or np.abs(values).max() > 2.0**128:
+    values = _finite(numbers)
+    if len(values) < _FEWEST_IDENTIFIERS or np.abs(values).max() > 2.0**128:
         return "numeric"
     if _are_epoch_times(values):
         return "date"
-    return "identifier" if _are_counted_off(values) else "numeric"
+    return "identifier" if (values == np.floor(values)).all() and _are_counted_off(values) else "numeric"
+
+
+def _finite(numbers: pl.Series) -> np.ndarray:
+    values = numbers.cast(pl.Float64).to_numpy()
+    return np.extract(np.isfinite(values), values)
 
 
 def _are_compact_dates(values: np.ndarray) -> bool:
@@ -119,19 +129,39 @@ def _are_compact_dates(values: np.ndarray) -> bool:
 
 
 def _are_epoch_times(values: np.ndarray) -> bool:
-    """Seconds, or their thousandths, millionths or billionths, from 2001 to 2065, that run forwards."""
-    plausible = any(values[0] >= 1e9 * unit and values[-1] < 3e9 * unit for unit in (1, 1e3, 1e6, 1e9))
-    return plausible and values[0] < values[-1] and bool((np.diff(values) >= 0).all())
+    """Seconds since 1970, or their thousandths, millionths or billionths.
+
+    They run in order from 2001 to 2065 or, in any order, cover an hour or more from 2014 to 2039 evenly.
+    """
+    lowest, highest = values.min(), values.max()
+    unit = next((unit for unit in (1, 1e3, 1e6, 1e9) if 1e9 * unit <= lowest < highest < 3e9 * unit), None)
+    if unit is None or highest - lowest < 30 * unit:
+        return False
+    recent = lowest >= 1.4e9 * unit and highest < 2.2e9 * unit and highest - lowest >= 3600 * unit
+    return _are_in_order(values) or (recent and _are_even(np.sort(values)))
 
 
 def _are_counted_off(values: np.ndarray) -> bool:
     """Whether whole numbers are handed out, not measured."""
-    ordered = np.sort(values)
-    gaps = np.diff(ordered)
-    if not gaps.all():
+    distinct = np.unique(values)
+    if len(distinct) < max(_FEWEST_IDENTIFIERS, len(values) / 10):
         return False
+    gaps, repeats = np.diff(distinct), len(values) - len(distinct)
     # Measurements packed this closely would have repeated about this many times.
-    if len(values) / (2 * np.median(gaps)) >= 20 and (gaps == 1).mean() >= 0.05:
+    by_chance = len(values) / (2 * np.median(gaps))
+    if by_chance >= 20 * (1 + repeats) and (gaps == 1).mean() >= 0.05:
         return True
-    evenly_spread = np.abs((ordered - ordered[0]) / np.ptp(ordered) - np.linspace(0, 1, len(ordered))).max() < 0.1
-    return bool(evenly_spread and ((ordered == values).all() or np.ptp(ordered) > 2**53))
+    if np.ptp(distinct) > 2**53:
+        return not repeats and _are_even(distinct)
+    # A counter may skip numbers, and an order's number is on each of its lines.
+    steady = np.median(gaps) <= 100 and (not repeats or len(distinct) >= 200)
+    return bool(steady and _are_in_order(values) and _are_even(np.sort(values)))
+
+
+def _are_in_order(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _are_even(ordered: np.ndarray) -> bool:
+    return bool(np.abs((ordered - ordered[0]) / np.ptp(ordered) - np.linspace(0, 1, len(ordered))).max() < 0.1)

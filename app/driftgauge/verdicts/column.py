@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from driftgauge.errors import quoted
 from driftgauge.estimators import ESTIMATORS, Pair
 from driftgauge.estimators.cells import Cells, just_below
 from driftgauge.options import Options
@@ -16,7 +17,7 @@ from driftgauge.verdicts.fill_signals import rows_of, unparsable_in_words
 from driftgauge.verdicts.measuring import Measurement, Scored
 from driftgauge.verdicts.noise import cells_test, deviations, noise_shift
 from driftgauge.verdicts.report import ColumnReport, Finding, FindingKind, Histogram, Side, Status
-from driftgauge.verdicts.signal import Shares, Signal, number
+from driftgauge.verdicts.signal import Shares, Signal, number, numbers
 
 # The smallest change that matters, as a shift in standard deviations. It scores 0.1 with js.
 SMALLEST_SHIFT = 0.24
@@ -34,12 +35,13 @@ class Standards:
 
     options: Options
     alpha: float
-    usual: Callable[[str, float], float]
+    usual: Callable[[str, float, float], float]
 
     def findings(self, signals: list[Signal], *, learned: bool = True) -> list[Finding]:
         matter = [signal for signal in signals if signal.size > signal.floor]
         limits = [
-            signal.limit(self.alpha, self.usual(signal.name, signal.floor) if learned else 0.0) for signal in matter
+            signal.limit(self.alpha, self.usual(signal.name, signal.floor, signal.most) if learned else 0.0)
+            for signal in matter
         ]
         return [signal.finding(limit) for signal, limit in zip(matter, limits, strict=True) if signal.size > limit]
 
@@ -118,7 +120,7 @@ def _threshold(scored: Scored, p_value: float, standards: Standards) -> float:
     threshold = max(
         estimator.score_of_shift(max(SMALLEST_SHIFT, noise + shrinking), pair.tuning.base)
         + deviations(standards.alpha) * estimate.standard_error,
-        standards.usual(scored.reading, floor ** (1 / estimator.power)) ** estimator.power,
+        standards.usual(scored.reading, floor ** (1 / estimator.power), math.inf) ** estimator.power,
     )
     if estimate.score > threshold:
         p_value = min([p_value, *(signal.test() for signal in scored.signals)])
@@ -154,15 +156,17 @@ def _cell_in_words(cells: Cells) -> Finding:
     totals = cells.reference.sum(), cells.current.sum()
     index = int(np.abs(np.sqrt(cells.current / totals[1]) - np.sqrt(cells.reference / totals[0])).argmax())
     shares = Shares(cells.reference[index], totals[0], cells.current[index], totals[1])
-    if cells.edges is None:
-        label = (cells.labels or [])[index]
-        where = "rare labels" if label is None else repr(label[:60])
+    if index < len(cells.labels):
+        where = quoted(cells.labels[index])
+    elif cells.edges is None:
+        pool = cells.pools[index - len(cells.labels)]
+        where = f"{len(pool):,} rare labels such as {quoted(min(pool))}" if len(pool) > 1 else "rare labels"
     elif index in (0, len(cells.edges)):
         where = f"values above {number(cells.edges[-1])}" if index else f"values below {number(cells.edges[0])}"
     elif cells.edges[index - 1] == just_below(cells.edges[index]):
         where = f"the value {number(cells.edges[index])}"
     else:
-        where = f"values from {number(cells.edges[index - 1])} to {number(cells.edges[index])}"
+        where = "values from {} to {}".format(*numbers(cells.edges[index - 1], cells.edges[index]))
     return Finding(kind="distribution", message=f"The distribution has changed: the share of {where} {shares}")
 
 
@@ -172,5 +176,8 @@ def _histogram(pair: Pair) -> Histogram:
     if not (pair.reference.complete and pair.current.complete):
         # Counts from a shrunk summary can end in a half. Rounding their running total keeps the sum right.
         counts = np.diff(np.floor(counts[0].cumsum()), prepend=0), np.diff(np.floor(counts[1].cumsum()), prepend=0)
-    edges = None if cells.edges is None else cells.edges.tolist()
-    return Histogram(edges=edges, labels=cells.labels, reference=counts[0].tolist(), current=counts[1].tolist())
+    if cells.edges is not None:
+        return Histogram(edges=cells.edges.tolist(), reference=counts[0].tolist(), current=counts[1].tolist())
+    named, pooled = len(cells.labels), bool(cells.pools)
+    reference, current = (side[:named].tolist() + [side[named:].sum()] * pooled for side in counts)
+    return Histogram(labels=[*cells.labels, *[None] * pooled], reference=reference, current=current)

@@ -1,5 +1,6 @@
 """Signals about cells that hold no usable value."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -22,7 +23,8 @@ def rows_of(column: ColumnSummary) -> int:
 def fill_signals(reference: ColumnSummary, current: ColumnSummary) -> Iterator[Signal]:
     before, after = rows_of(reference), rows_of(current)
     nulls = Shares(reference.nulls, before, current.nulls, after)
-    yield Signal("nulls", nulls.effect, _NULLS_FLOOR, nulls.test, lambda: ("nulls", f"Nulls {nulls}"))
+    most = Shares(reference.nulls, before, 1, 1).effect if nulls.gain else math.inf
+    yield Signal("nulls", nulls.effect, _NULLS_FLOOR, nulls.test, lambda: ("nulls", f"Nulls {nulls}"), most=most)
     if not (isinstance(reference, NumericSummary) and isinstance(current, NumericSummary)):
         return
     infinite = Shares(reference.infinities, before, current.infinities, after)
@@ -34,7 +36,14 @@ def fill_signals(reference: ColumnSummary, current: ColumnSummary) -> Iterator[S
         lambda: ("infinities", f"Infinite values {infinite}"),
     )
     words = Shares(reference.unparsable, before, current.unparsable, after)
-    yield Signal("type", words.gain, _BAD_CELLS_FLOOR, words.test, lambda: ("type", unparsable_in_words(current)))
+    yield Signal(
+        "type",
+        words.gain,
+        _BAD_CELLS_FLOOR,
+        words.test,
+        lambda: ("type", unparsable_in_words(current)),
+        most=1 - words.before,
+    )
 
 
 def lone_null_signals(reference: Summary, current: Summary) -> dict[str, Signal]:

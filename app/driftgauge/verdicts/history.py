@@ -1,5 +1,6 @@
 """How much each reading normally varies from window to window."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -33,8 +34,11 @@ class History:
                 values.setdefault(key, []).append(size)
         return cls(len(windows), values)
 
-    def limit(self, key: Key, floor: float) -> float:
-        return usual_limit(self.values.get(key, ()), floor)
+    def limit(self, key: Key, floor: float, most: float = math.inf) -> float:
+        """`most` is the largest size possible. A limit stays well below it, unless past windows came close too."""
+        values = self.values.get(key, ())
+        worst = max(values, default=0.0)
+        return min(usual_limit(values, floor), max(worst + floor, (worst + most) / 2))
 
     def is_rare(self, key: Key) -> bool:
         """Whether there is history, and most of its windows could not give this reading."""

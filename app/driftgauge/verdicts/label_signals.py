@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from driftgauge.errors import quoted
-from driftgauge.estimators.cells import Cells
+from driftgauge.estimators.cells import FLOOD, Cells
 from driftgauge.profiles import LabelSummary
 from driftgauge.tables.columns import as_numbers
 from driftgauge.verdicts.report import FindingKind
@@ -29,26 +29,33 @@ def label_signals(reference: LabelSummary, current: LabelSummary, cells: Cells) 
     error = reference.error + current.error
     new, gone = current.labels.keys() - reference.labels.keys(), reference.labels.keys() - current.labels.keys()
     top_new, top_gone = commonest(new, current), commonest(gone, reference)
-    # Labels seen once, and those forgotten by shrinking, tell how many new ones to expect (Good, 1953).
-    expected = reference.count - sum(reference.labels.values()) + list(reference.labels.values()).count(1)
-    unseen = Shares(expected, reference.count, sum(map(current.labels.__getitem__, new)), current.count)
+    unseen = Shares(reference.novelty, reference.count, sum(map(current.labels.__getitem__, new)), current.count)
 
     def or_renamed(kind: FindingKind, message: str) -> tuple[FindingKind, str]:
         if top_new is None or top_gone is None:
             return kind, message
-        moved = Shares(reference.labels[top_gone], reference.count, current.labels[top_new], current.count)
+        by_spelling = {_letters(label): label for label in sorted(new, key=current.labels.__getitem__)}
+        respelt = sum(_letters(label) in by_spelling for label in gone)
+        successor = by_spelling.get(_letters(top_gone), top_new)
+        moved = Shares(reference.labels[top_gone], reference.count, current.labels[successor], current.count)
         if min(moved.before, moved.after) < _NEW_FLOOR or (moved.effect > _SHARE_FLOOR and moved.test() < 0.001):
             return kind, message
-        if _are_numbers(new) and not any(map(_are_numbers, ({top_gone}, reference.labels.keys() - gone))):
+        # Among several common newcomers, only the spelling tells which took whose place.
+        rivals = sum(2 * current.labels[label] >= current.labels[top_new] for label in new)
+        if _letters(top_gone) != _letters(successor) and (rivals > 1 or became_numbers()):
             return kind, message
         return "renamed_label", (
-            f"{quoted(top_gone)} has vanished and {quoted(top_new)} has appeared, "
+            f"{quoted(top_gone)} has vanished and {quoted(successor)} has appeared, "
             f"with the same share ({percent(moved.before)} and {percent(moved.after)})"
+            + (f"; {respelt:,} labels changed their spelling" if respelt > 1 else "")
         )
+
+    def became_numbers() -> bool:
+        return _are_numbers(new) and not any(label[-1:].isdigit() for label in reference.labels)
 
     def new_in_words() -> tuple[FindingKind, str]:
         example = quoted(top_new or "")
-        if _are_numbers(new) and not any(label[-1:].isdigit() for label in reference.labels):
+        if became_numbers():
             return (
                 "type",
                 f"{unseen.after_count:,} cells ({percent(unseen.after)}) are numbers, not words, such as {example}",
@@ -61,7 +68,7 @@ def label_signals(reference: LabelSummary, current: LabelSummary, cells: Cells) 
         )
 
     # Where new labels keep coming, as new aircraft do, it takes one common new label or a flood of them to be news.
-    flood = _NEW_FLOOR + unseen.before / 2 + min(0.25, 15 * unseen.before)
+    flood = _NEW_FLOOR + unseen.before / 2 + min(0.25, FLOOD * unseen.before)
     yield Signal("new_labels", unseen.gain, flood, unseen.test, new_in_words, error)
     newcomer = shares_of(top_new) if top_new is not None else Shares(0, reference.count, 0, current.count)
     yield Signal("new_label", newcomer.after, _NEW_FLOOR, lambda: newcomer.test() * labels, new_in_words, error)
@@ -78,20 +85,23 @@ def label_signals(reference: LabelSummary, current: LabelSummary, cells: Cells) 
         error,
     )
 
-    names = cells.labels or []
-    before, after = cells.reference / reference.count, cells.current / current.count
+    names = cells.labels
+    before, after = cells.reference[: len(names)] / reference.count, cells.current[: len(names)] / current.count
     effects = 2 * np.abs(np.arcsin(np.sqrt(after)) - np.arcsin(np.sqrt(before))) * (before * after > 0)
-    effects[-1] *= names[-1] is not None
-    label = names[int(effects.argmax())] or ""
+    label = names[int(effects.argmax())] if names else ""
     changed = shares_of(label)
     yield Signal(
         "label_share",
-        float(effects.max()),
+        float(effects.max(initial=0)),
         _SHARE_FLOOR,
         lambda: changed.test() * max(1, len(names) - 1),
         lambda: ("label_share", f"The share of {quoted(label)} {changed}"),
         10 * error,
     )
+
+
+def _letters(label: str) -> str:
+    return "".join(filter(str.isalnum, label.casefold())) or label
 
 
 def _are_numbers(labels: set[str]) -> bool:

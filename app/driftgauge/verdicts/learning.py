@@ -1,7 +1,6 @@
 """Learning a reference's usual variation, by measuring each of its windows against the rest."""
 
 from datetime import datetime
-from statistics import median
 
 import numpy as np
 
@@ -37,5 +36,6 @@ def learn(reference: Profile, options: Options) -> History:
 
 def full_windows(windows: dict[datetime, Summary], min_rows: int) -> dict[datetime, Summary]:
     """Without the scraps at a reference's ends, whose few rows would pass for wide variation."""
-    least = max(min_rows, median([summary.rows for summary in windows.values()] or [0]) / 4)
-    return {start: summary for start, summary in windows.items() if summary.rows >= least}
+    sizes = [summary.rows for summary in windows.values()]
+    least = min(sizes[1:-1] or sizes, default=0) / 2
+    return {start: summary for start, summary in windows.items() if summary.rows >= max(min_rows, least)}

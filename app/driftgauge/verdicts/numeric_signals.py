@@ -11,7 +11,7 @@ from driftgauge.profiles import NumericSummary
 from driftgauge.profiles.numeric import Floats
 from driftgauge.verdicts.noise import score_test
 from driftgauge.verdicts.report import FindingKind
-from driftgauge.verdicts.signal import Shares, Signal, number, percent
+from driftgauge.verdicts.signal import Shares, Signal, number, numbers, percent
 
 # Each floor is about the change that scores 0.1 with js.
 _SHIFT_FLOOR = 0.07
@@ -148,7 +148,7 @@ def _stuck_value(reference: NumericSummary, current: NumericSummary, floor: floa
     shares = Shares(before[best] * reference.count, reference.count, after[best] * current.count, current.count)
 
     def words() -> tuple[FindingKind, str]:
-        now = f"{percent(shares.after)} of rows are now exactly {number(value)}"
+        now = f"{percent(shares.after)} of rows are now exactly {number(value, 7)}"
         for end, side, lost in ((-1, "above", 1 - up_to[best]), (0, "below", below[best])):
             # Clipping moves a tail onto the last value, so that value gains about what the tail held.
             if value == current.values[end] and shares.after < 1 and 0.4 * shares.gain <= lost <= 2.5 * shares.gain:
@@ -167,7 +167,12 @@ def _change_of_unit(before: Floats, after: Floats) -> str | None:
         return None
     # The larger the factor, the less else it can be, and the rougher the match may be.
     tolerance = min(0.5, 0.1 * abs(math.log(factor)))
-    centred = abs(before[_MIDDLE]) < 0.25 * (before[-3] - before[2])
+    # A unit scales the spread too. An offset does not, and nor does a value that is stuck.
+    width, new_width = before[-3] - before[2], (after[-3] - after[2]) / factor
+    round_factor = abs(math.log10(factor) - round(math.log10(factor))) < 1e-6
+    if not (width / 2 <= new_width <= width * 2 and (width or round_factor)):
+        return None
+    centred = abs(before[_MIDDLE]) < 0.25 * width
     if np.abs(after[2:-2] / factor - before[2:-2]).sum() > tolerance * sizes[0] or (centred and 0.2 < factor < 5):
         return None
     times = max(factor, 1 / factor)
@@ -180,12 +185,13 @@ def _shift_in_words(lift: float, reference: NumericSummary, current: NumericSumm
     name, before, after = "median", float(reference.quantiles(0.5)), float(current.quantiles(0.5))
     if (after - before) * lift <= 0:
         name, before, after = "mean", reference.mean, current.mean
-    figures = (number(before), number(after)) if number(before) != number(after) else (repr(before), repr(after))
+    figures = numbers(before, after)
     return f"Values are {'higher' if lift > 0 else 'lower'}: the {name} went from {figures[0]} to {figures[1]}"
 
 
 def _spread_in_words(ratio: float, reference: NumericSummary, current: NumericSummary) -> str:
-    before, after = (" to ".join(map(number, side.quantiles([0.05, 0.95]))) for side in (reference, current))
+    ends = numbers(*reference.quantiles([0.05, 0.95]), *current.quantiles([0.05, 0.95]))
+    before, after = " to ".join(ends[:2]), " to ".join(ends[2:])
     times = number(float(f"{max(ratio, 1 / ratio):.2g}"))
     return (
         f"The spread is {times} times {'wider' if ratio > 1 else 'narrower'}: 90% of values span {after}, not {before}"
@@ -193,6 +199,6 @@ def _spread_in_words(ratio: float, reference: NumericSummary, current: NumericSu
 
 
 def _far_in_words(far: Shares, above: bool, reference: NumericSummary, current: NumericSummary) -> str:
-    low, high = map(number, reference.quantiles(_TAILS))
-    extreme = f"up to {number(current.values[-1])}" if above else f"down to {number(current.values[0])}"
+    low, high, furthest = numbers(*reference.quantiles(_TAILS), current.values[-1 if above else 0])
+    extreme = f"{'up' if above else 'down'} to {furthest}"
     return f"{percent(far.after)} of values are far outside the usual range of {low} to {high}, {extreme}"

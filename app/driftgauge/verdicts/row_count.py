@@ -10,24 +10,18 @@ from driftgauge.verdicts.report import Finding
 # Half or double the usual number.
 _FLOOR = math.log(2)
 _DEVIATIONS = 4.5
-_FEWEST_OWN_WINDOWS = 7
 
 
-def row_count_findings(rows: int, past_windows: Sequence[int], reference_windows: Sequence[int]) -> list[Finding]:
-    """Judge by the monitor's own past windows or, until there are enough, by the reference's."""
-    own = len(past_windows) >= _FEWEST_OWN_WINDOWS or not reference_windows
-    counts = past_windows if own else reference_windows
+def row_count_findings(rows: int, counts: Sequence[int]) -> list[Finding]:
+    """`counts` are the rows of windows that were ordinary."""
     if len(counts) < FEWEST_WINDOWS:
         return []
     usual = median(counts)
-    # A reference is often a sample of the traffic, so having more rows than its windows tells nothing.
-    if not own and rows > usual:
-        return []
     size = abs(math.log(rows / usual))
     # The square root of a Poisson count has a standard deviation of a half.
     noise = _DEVIATIONS * size / max(2 * abs(math.sqrt(rows) - math.sqrt(usual)), 1e-9)
     limit = max(_FLOOR, noise, usual_limit([abs(math.log(count / usual)) for count in counts], _FLOOR))
     if size <= limit:
         return []
-    message = f"The window has {rows:,} rows, where about {usual:,.0f} are usual"
+    message = f"The window has {rows:,} {'row' if rows == 1 else 'rows'}, where about {usual:,.0f} are usual"
     return [Finding(kind="rows", message=message, value=size, limit=limit)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from driftgauge.verdicts.noise import deviations, share_test
 from driftgauge.verdicts.report import Finding, FindingKind
@@ -21,6 +22,8 @@ class Signal:
     test: Callable[[], float]
     words: Callable[[], tuple[FindingKind, str]]
     error: float = 0.0
+    # The size at which every row is affected.
+    most: float = math.inf
 
     def limit(self, alpha: float, usual: float) -> float:
         """The size above which the change matters, is unusual, and is beyond sampling noise."""
@@ -74,8 +77,15 @@ def percent(share: float) -> str:
     return f"{share * 100:.1f}".removesuffix(".0") + "%"
 
 
-def number(value: float) -> str:
-    """Whole numbers in full, and others to about four figures."""
-    if abs(value) < 1e15 and (value == round(value) or abs(value) >= 1000):
+def number(value: float, figures: int = 4) -> str:
+    """Whole numbers in full, and others to about this many figures."""
+    if abs(value) < 1e15 and (value == round(value) or abs(value) >= 10 ** (figures - 1)):
         return f"{value + 0.0:.0f}" if abs(value) < 10_000 else f"{value:,.0f}"
-    return f"{value:.4g}"
+    return f"{value:.{figures}g}"
+
+
+def numbers(*values: float) -> list[str]:
+    """With as many figures as it takes to show how they differ, as latitudes need."""
+    gap = min((high - low for low, high in pairwise(sorted(set(values)))), default=math.inf)
+    figures = next((count for count in range(4, 17) if gap * 10 ** (count - 2) >= min(map(abs, values))), 17)
+    return [number(value, figures) for value in values]

@@ -87,8 +87,8 @@ def unjudged(current: Profile, reason: str) -> Report:
 def _judge_columns(
     surveyed: Survey, types: Mapping[str, ColumnType], options: Options, history: History, alpha: float
 ) -> dict[str, ColumnReport]:
-    def usual(name: str, reading: str, floor: float) -> float:
-        return history.limit((surveyed.segment, name, reading), floor)
+    def usual(name: str, reading: str, floor: float, most: float) -> float:
+        return history.limit((surveyed.segment, name, reading), floor, most)
 
     return {
         name: judge_column(
