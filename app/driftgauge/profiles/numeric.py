@@ -94,7 +94,8 @@ class NumericSummary:
         if self.stored_gamma_sums is not None:
             return self.stored_gamma_sums
         zero, positive = np.searchsorted(self.values, 0.0), np.searchsorted(self.values, 0.0, "right")
-        log_sum = np.einsum("i,i", np.log(self.values[positive:]), np.diff(self.low[positive:]))
+        logs = np.log(self.values[positive:])
+        log_sum = (logs if len(self.values) == self.count else logs * np.diff(self.low[positive:])).sum()
         return int(self.low[positive] - self.low[zero]), float(log_sum)
 
     def at_most(self, points: Any) -> NDArray[Any]:
@@ -115,14 +116,15 @@ class NumericSummary:
 
     def quantiles(self, shares: Any) -> Floats:
         """For each share, the smallest value with at least that share of the values at or below it."""
-        wanted = np.multiply(shares, self.count) - 1e-6
+        return self.values.take(self._positions(shares), mode="clip")
+
+    def _positions(self, shares: Any) -> NDArray[Any]:
+        wanted: Floats = np.multiply(shares, self.count) - 1e-6
         if not self.complete:
-            index = self.ranks[1:].searchsorted(wanted)
-        elif len(self.values) == self.count:
-            index = wanted.astype(np.int64)
-        else:
-            index = self.low[1:].searchsorted(wanted.astype(np.int64), "right")  # Floats would convert every rank.
-        return self.values.take(index, mode="clip")  # type: ignore[no-any-return]
+            return self.ranks[1:].searchsorted(wanted)
+        if len(self.values) == self.count:
+            return wanted.astype(np.int64)
+        return self.low[1:].searchsorted(wanted.astype(np.int64), "right")  # Floats would convert every rank.
 
     def heavy_values(self, share: float) -> Floats:
         """The repeated values that hold at least `share` of the column."""
@@ -173,7 +175,8 @@ class NumericSummary:
             return self
         step = self.count / points
         if self.complete:
-            kept = np.unique([0, *self.low.searchsorted(np.arange(1, points) * step) - 1, len(self.values) - 1])
+            kept = self._positions(np.linspace(0, 1, points + 1))
+            kept = kept[np.append(True, kept[1:] != kept[:-1])]
         else:
             kept = np.arange(len(self.values))
             while len(kept) > points + 2:
