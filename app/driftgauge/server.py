@@ -1,4 +1,4 @@
-"""The server: the API and the scheduler in one process."""
+"""The server: the API, the dashboard and the scheduler in one process."""
 
 import logging
 import os
@@ -14,9 +14,11 @@ from fastapi import FastAPI
 from filelock import FileLock
 
 from driftgauge.api import Service, create_api
+from driftgauge.dashboard import add_dashboard
 from driftgauge.errors import InputError
 from driftgauge.logs import configure_logging
 from driftgauge.monitoring.keys import new_token
+from driftgauge.monitoring.sign_ins import new_link_token
 from driftgauge.scheduler import Scheduler
 from driftgauge.settings import PREFIX, Settings, read_settings
 from driftgauge.store import Database, migrate
@@ -46,7 +48,9 @@ def create_app(settings: Settings, clock: Callable[[], datetime] = wall_clock) -
             await anyio.to_thread.run_sync(scheduler.stop)
             database.close()
 
-    return create_api(Service(database, settings, clock, admin_key(settings), scheduler.is_stalled), lifespan)
+    app = create_api(Service(database, settings, clock, admin_key(settings), scheduler.is_stalled), lifespan)
+    add_dashboard(app)
+    return app
 
 
 def create_server(settings: Settings, host: str, port: int) -> uvicorn.Server:
@@ -78,6 +82,14 @@ def create_worker_app() -> FastAPI:
     settings = read_settings()
     configure_logging(settings)
     return create_app(settings)
+
+
+def sign_in_link(settings: Settings, host: str, port: int) -> str:
+    """A link that signs one browser in with the admin key."""
+    with closing(Database.from_settings(settings)) as database:
+        migrate(database)
+        token = new_link_token(database, admin_key(settings), wall_clock())
+    return f"{_public_url(settings, host, port).rstrip('/')}/sign-in?token={token}"
 
 
 def _public_url(settings: Settings, host: str, port: int) -> str:

@@ -12,6 +12,7 @@ from driftgauge.api import (
     alert_routes,
     channel_routes,
     check_routes,
+    export_routes,
     health_routes,
     key_routes,
     measure_routes,
@@ -54,6 +55,7 @@ def create_api(service: Service, lifespan: Any) -> FastAPI:
     ):
         guarded.include_router(routes.router, prefix="/v1")
     guarded.include_router(metrics_routes.router)
+    guarded.include_router(export_routes.router)
     app.include_router(guarded)
     app.include_router(health_routes.router)
     answer_errors_as_problems(app)

@@ -15,6 +15,7 @@ _SCOPES: dict[str, Scope] = {
     "send_samples": "write",
     "check_now": "write",
     "compare": "write",
+    "new_monitor_form": "admin",
     "list_keys": "admin",
     "list_channels": "admin",
     "get_channel": "admin",
@@ -41,13 +42,17 @@ def authorize(
             "or is in the file admin-key in the server's data folder.",
             {"WWW-Authenticate": "Bearer"},
         )
+    require_allowed(request, access)
+    return access
+
+
+def require_allowed(request: Request, access: Access) -> None:
     route = request.scope["route"]
     access.require(scope_for(request.method, route.name))
     if _OF_NO_MONITOR.intersection(route.tags) or route.name in _COMPARISONS:
         access.require_monitor(None)
     elif "name" in request.path_params:
         access.require_monitor(request.path_params["name"])
-    return access
 
 
 Caller = Annotated[Access, Depends(authorize)]

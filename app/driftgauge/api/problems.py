@@ -18,6 +18,7 @@ from driftgauge.store.database import OUTAGES
 log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
+OUTAGE_DETAIL = "The database cannot be used just now. Try again shortly."
 _STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, TooLargeError: 413, BusyError: 429}
 _MEANINGS = {
     400: "The request is malformed.",
@@ -69,10 +70,14 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, 
     return Response(document.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
 
 
+def status_of(error: DriftgaugeError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+
+
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(DriftgaugeError)
     async def refused(_request: Request, error: DriftgaugeError) -> Response:
-        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+        status = status_of(error)
         headers = {"Retry-After": "1"} if status == 429 else None
         return problem(status, str(error), headers, field=error.field, column=error.column, row=error.row)
 
@@ -98,7 +103,7 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
     async def outage(_request: Request, error: Exception) -> Response:
         log.warning("The database cannot be used: %s", type(error).__name__)
-        return problem(503, "The database cannot be used just now. Try again shortly.", {"Retry-After": "5"})
+        return problem(503, OUTAGE_DETAIL, {"Retry-After": "5"})
 
     for kind in OUTAGES:
         app.add_exception_handler(kind, outage)

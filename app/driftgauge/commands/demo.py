@@ -23,11 +23,13 @@ from pydantic import SecretStr
 from driftgauge.commands import serve
 from driftgauge.errors import InputError
 from driftgauge.rendering.terminal import printable
-from driftgauge.server import create_server
-from driftgauge.settings import read_settings
+from driftgauge.server import admin_key, create_server
+from driftgauge.settings import Settings, read_settings
 
 MONITOR = "/v1/monitors/flights"
 OPTIONS = {"timestamp": "time_hour", "window": "1d", "timezone": "America/New_York", "delay": "0s"}
+FAULTY_MONITOR = "/v1/monitors/planted-faults"
+_FAULTY_COLUMNS = ["time_hour", "origin", "carrier", "distance", "dep_delay", "arr_delay"]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -53,8 +55,9 @@ def run(arguments: Namespace) -> int:
     key = settings.api_key or SecretStr(f"dg_{secrets.token_urlsafe(16)}")
     with TemporaryDirectory(prefix="driftgauge-demo-") as folder:
         own = {"data_dir": Path(folder), "database_url": None, "api_key": key, "log_level": "warning"}
-        server = create_server(settings.model_copy(update=own), arguments.host, arguments.port)
-        threading.Thread(target=_replay, args=(server, key.get_secret_value(), tables), daemon=True).start()
+        settings = settings.model_copy(update=own)
+        server = create_server(settings, arguments.host, arguments.port)
+        threading.Thread(target=_replay, args=(server, settings, tables), daemon=True).start()
         server.run()
     return 0
 
@@ -69,13 +72,15 @@ def read_flights() -> pl.DataFrame:
         return pl.read_csv(archive.read("flights.csv"), null_values="NA", infer_schema_length=None)
 
 
-def _replay(server: uvicorn.Server, key: str, months: list[pl.DataFrame]) -> None:
+def _replay(server: uvicorn.Server, settings: Settings, months: list[pl.DataFrame]) -> None:
     while not server.started:
         time.sleep(0.05)
     host, port = server.servers[0].sockets[0].getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    print(f"driftgauge is at {url}/docs, with the key {key}", flush=True)
+    key = admin_key(settings)
+    print(f"The dashboard is at {url}/ and the API at {url}/docs, with the key {key}", flush=True)
+    serve.offer_sign_in(settings, host, port)
     try:
         with httpx2.Client(
             base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=120, trust_env=False
@@ -86,12 +91,32 @@ def _replay(server: uvicorn.Server, key: str, months: list[pl.DataFrame]) -> Non
                 f"January's {months[0].height:,} flights are the reference. The scheduler checks each later day.",
                 flush=True,
             )
+            _plant_faults(client, months[0], months[1])
             for month in months[1:]:
                 _replay_month(client, month)
     except httpx2.TransportError:
         return  # The server was stopped.
-    print("\nThe replay is done. The server runs until Ctrl-C. Try:")
+    print("\nThe replay is done. The server runs until Ctrl-C.")
+    serve.offer_sign_in(settings, host, port)
+    print(f"See the year at {url}/monitors/flights, or try:")
     print(f"  curl -H 'Authorization: Bearer {key}' '{url}/v1/alerts?column=dep_time'", flush=True)
+
+
+def _plant_faults(client: httpx2.Client, reference: pl.DataFrame, month: pl.DataFrame) -> None:
+    """A second monitor, to show segments and faults that the real year does not have."""
+    day, origin, arr_delay, distance = map(pl.col, ("day", "origin", "arr_delay", "distance"))
+    faulty = month.with_columns(
+        pl.when(day >= 18).then(arr_delay.shuffle(seed=0).over("day", "origin")).otherwise(arr_delay),
+        pl.when(day >= 24, origin == "LGA").then(distance * 1.609).otherwise(distance),
+    )
+    client.put(FAULTY_MONITOR, json=OPTIONS | {"segment_by": ["origin"]}).raise_for_status()
+    client.put(f"{FAULTY_MONITOR}/reference", content=_parquet(reference[_FAULTY_COLUMNS])).raise_for_status()
+    client.post(f"{FAULTY_MONITOR}/samples", content=_parquet(faulty[_FAULTY_COLUMNS])).raise_for_status()
+    print(
+        "The monitor planted-faults gets February again, with two made-up faults: arr_delay is shuffled "
+        "from the 18th, and LaGuardia's distances are in kilometres from the 24th.",
+        flush=True,
+    )
 
 
 def _replay_month(client: httpx2.Client, flights: pl.DataFrame) -> None:

@@ -25,6 +25,7 @@ class Access:
     name: str
     scope: Scope
     monitors: frozenset[str] | None = None
+    key_id: int | None = None
 
     def has(self, scope: Scope) -> bool:
         return _SCOPES.index(self.scope) >= _SCOPES.index(scope)

@@ -53,9 +53,11 @@ def authenticate(database: Database, token: str, admin_key: str) -> Access | Non
         return OWNER
     with database.read() as session:
         key = session.scalar(select(Key).where(Key.digest == digest, Key.revoked_at.is_(None)))
-    if key is None:
-        return None
-    return Access(key.name, cast(Scope, key.scope), None if key.monitors is None else frozenset(key.monitors))
+    return None if key is None else access_of(key)
+
+
+def access_of(key: Key) -> Access:
+    return Access(key.name, cast(Scope, key.scope), None if key.monitors is None else frozenset(key.monitors), key.id)
 
 
 def list_keys(database: Database, paging: Paging) -> Page[Key]:

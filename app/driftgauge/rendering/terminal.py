@@ -29,12 +29,15 @@ def print_report(report: Report) -> None:
 
 
 def headline(report: Report) -> str:
-    drifted = sum(column.status == "drifted" for column in report.columns)
-    judged = sum(column.status in ("ok", "drifted") for column in report.columns)
-    verdict = f"{drifted:,} of {judged:,} columns drifted" if judged else "Nothing could be judged"
+    statuses = [column.status for column in report.columns]
+    verdict = drifted_in_words(statuses.count("drifted"), statuses.count("ok"))
     if report.segments:
         verdict += f", and {sum(one.status == 'drifted' for one in report.segments)} of {len(report.segments)} segments"
     return f"{verdict} ({report.rows.current:,} rows against {report.rows.reference:,})."
+
+
+def drifted_in_words(drifted: int, clear: int) -> str:
+    return f"{drifted:,} of {drifted + clear:,} columns drifted" if drifted + clear else "Nothing could be judged"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -111,6 +111,17 @@ class Report(_Data):
         """Plain JSON data, as the HTTP API returns it."""
         return pydantic_core.from_json(self.model_dump_json())  # type: ignore[no-any-return]
 
+    def to_html(self) -> str:
+        """One self-contained page, with charts and no script."""
+        from driftgauge.rendering.html import report_html
+
+        return report_html(self)
+
+    def _repr_html_(self) -> str:
+        from driftgauge.rendering.html import notebook_html
+
+        return notebook_html(self)
+
 
 def overall_status(statuses: Iterable[Status]) -> Status:
     found = set(statuses)

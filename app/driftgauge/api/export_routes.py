@@ -1,0 +1,108 @@
+"""Scores and alerts as CSV, for spreadsheets."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from driftgauge.api import replies
+from driftgauge.api.guard import Caller
+from driftgauge.api.problems import described
+from driftgauge.api.service import MonitorName, Served
+from driftgauge.errors import InputError
+from driftgauge.monitoring import history
+from driftgauge.monitoring.alert_rules import State
+from driftgauge.monitoring.alerts import Kind
+from driftgauge.monitoring.options import Name
+from driftgauge.monitoring.paging import Page, Paging, Span
+from driftgauge.options import ColumnName
+from driftgauge.tables import parse_json
+from driftgauge.timing import rfc3339
+
+router = APIRouter(prefix="/exports", tags=["Exports"])
+
+# Where a spreadsheet could start a formula: at the start of a cell, or after what some take for a separator.
+_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?=\s)")
+
+
+class CsvResponse(StreamingResponse):
+    media_type = "text/csv"
+
+
+class ScoreExport(Span):
+    column: ColumnName | None = None
+    segment: str | None = Field(None, description="A segment as JSON. By default the whole table.")
+
+
+class AlertExport(Span):
+    monitor: Name | None = None
+    column: ColumnName | None = None
+    state: State | None = None
+    kind: Kind | None = None
+
+
+@router.get("/monitors/{name}/scores.csv", response_class=CsvResponse, responses=described(404))
+def export_scores(service: Served, name: MonitorName, filters: Annotated[ScoreExport, Query()]) -> CsvResponse:
+    """Every score in the range, newest first. No cell can run as a formula."""
+    segment = segment_from(filters.segment)
+
+    def read(paging: Paging) -> Page[Any]:
+        return history.list_scores(service.database, name, paging, filters.column, segment)
+
+    return _export(f"{name}-scores.csv", filters, read, replies.Score)
+
+
+@router.get("/alerts.csv", response_class=CsvResponse)
+def export_alerts(service: Served, caller: Caller, filters: Annotated[AlertExport, Query()]) -> CsvResponse:
+    """Every alert that started in the range, newest first. No cell can run as a formula."""
+
+    def read(paging: Paging) -> Page[Any]:
+        return history.list_alerts(
+            service.database, paging, filters.monitor, filters.column, filters.state, filters.kind, caller
+        )
+
+    return _export("alerts.csv", filters, read, replies.Alert)
+
+
+def segment_from(text: str | None) -> dict[str, Any] | None:
+    segment = None if text is None else parse_json(text.encode())
+    if not isinstance(segment, dict | None):
+        raise InputError('`segment` must be a JSON object, such as {"origin": "JFK"}.', field="segment")
+    return segment
+
+
+def _export(filename: str, span: Span, read: Callable[[Paging], Page[Any]], reply: Any) -> CsvResponse:
+    paging = Paging(since=span.since, until=span.until, limit=1000)
+
+    def lines(page: Page[Any]) -> Iterator[str]:
+        # Without the byte order mark, Excel does not read the file as UTF-8.
+        yield "\ufeff" + _lines([list(reply.model_fields)])
+        while True:
+            yield _lines([[value for _, value in reply.of(row)] for row in page.items])
+            if page.next is None:
+                return
+            page = read(paging.model_copy(update={"cursor": page.next}))
+
+    # The first page is read before the answer starts, so that a refusal is still a problem document.
+    return CsvResponse(lines(read(paging)), headers={"Content-Disposition": f'attachment; filename="{filename}"'})
+
+
+def _lines(rows: Sequence[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return rfc3339(value)
+    if isinstance(value, dict):
+        value = json.dumps(value, ensure_ascii=False)
+    return _FORMULA.sub("'", value) if isinstance(value, str) else value

@@ -1,0 +1,75 @@
+"""Alerts, and what can be done about them."""
+
+from fastapi import APIRouter, Request, Response
+
+from driftgauge.api import export_routes
+from driftgauge.api.alert_routes import AlertFilters
+from driftgauge.api.service import MonitorName, RowId, Served
+from driftgauge.dashboard.guard import Fields, Viewer
+from driftgauge.dashboard.pages import PageRoute, asked, page, redirect
+from driftgauge.monitoring import evidence, history, muting, overview, references
+from driftgauge.monitoring.muting import Acknowledgement, NewSilence
+from driftgauge.monitoring.paging import Paging, Span
+from driftgauge.options import validated
+
+router = APIRouter(route_class=PageRoute)
+
+
+@router.get("/alerts")
+def list_alerts(request: Request, service: Served, viewer: Viewer) -> Response:
+    filters, database = asked(request, AlertFilters), service.database
+    alerts = history.list_alerts(
+        database, filters, filters.monitor, filters.column, filters.state, filters.kind, viewer
+    )
+    silences = muting.list_silences(database, Paging(limit=1000), viewer, service.clock(), filters.monitor, active=True)
+    names = sorted(one.monitor.name for one in overview.standings(database, viewer))
+    return page(request, "alerts.html", alerts=alerts, filters=filters, silences=silences.items, names=names)
+
+
+@router.get("/alerts.csv")
+def export_alerts(request: Request, service: Served, viewer: Viewer) -> Response:
+    return export_routes.export_alerts(service, viewer, asked(request, export_routes.AlertExport))
+
+
+@router.get("/alerts/{id}")
+def show_alert(request: Request, service: Served, viewer: Viewer, id: RowId) -> Response:
+    database = service.database
+    alert = history.get_alert(database, id, viewer)
+    active = muting.list_silences(database, Paging(limit=1000), viewer, service.clock(), alert.monitor.name, True)
+    silences = [silence for silence in active.items if silence.column in (None, alert.column)]
+    deliveries = evidence.deliveries_about(database, alert)
+    return page(request, "alert.html", alert=alert, silences=silences, deliveries=deliveries)
+
+
+@router.post("/alerts/{id}/ack")
+def acknowledge_alert(request: Request, service: Served, viewer: Viewer, id: RowId, fields: Fields) -> Response:
+    muting.acknowledge(service.database, id, validated(Acknowledgement, fields).comment, viewer, service.clock())
+    return redirect(request, f"/alerts/{id}", done="acknowledged")
+
+
+@router.post("/alerts/{id}/unack")
+def unacknowledge_alert(request: Request, service: Served, viewer: Viewer, id: RowId) -> Response:
+    muting.unacknowledge(service.database, id, viewer, service.clock())
+    return redirect(request, f"/alerts/{id}", done="unacknowledged")
+
+
+@router.post("/alerts/{id}/silence")
+def silence_alert(request: Request, service: Served, viewer: Viewer, id: RowId, fields: Fields) -> Response:
+    alert = history.get_alert(service.database, id, viewer)
+    column = None if fields.pop("covers", None) == "monitor" else alert.column
+    wanted = validated(NewSilence, {**fields, "monitor": alert.monitor.name, "column": column})
+    muting.create_silence(service.database, wanted, viewer, service.clock())
+    return redirect(request, f"/alerts/{id}", done="silenced")
+
+
+@router.post("/silences/{id}/end")
+def end_silence(request: Request, service: Served, viewer: Viewer, id: RowId) -> Response:
+    muting.end_silence(service.database, id, viewer, service.clock())
+    return redirect(request, "/alerts", done="unsilenced")
+
+
+@router.post("/monitors/{name}/references")
+def accept_windows_as_reference(request: Request, service: Served, name: MonitorName, fields: Fields) -> Response:
+    span = validated(Span, {bound: time for bound, time in fields.items() if time})
+    references.accept_windows(service.database, name, span, service.clock())
+    return redirect(request, f"/monitors/{name}", done="accepted")

@@ -1,0 +1,72 @@
+"""The overview, and the form that makes a monitor."""
+
+from contextlib import suppress
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from driftgauge.api.bodies import Form
+from driftgauge.api.problems import status_of
+from driftgauge.api.service import Served, Service
+from driftgauge.dashboard.guard import Viewer
+from driftgauge.dashboard.listing import Search
+from driftgauge.dashboard.pages import PageRoute, asked, page, redirect
+from driftgauge.dashboard.timelines import trend
+from driftgauge.dashboard.uploads import filled_in, take_file
+from driftgauge.errors import ConflictError, DriftgaugeError, NotFoundError, quoted
+from driftgauge.monitoring import monitors, overview, references
+from driftgauge.monitoring.access import Access
+from driftgauge.monitoring.options import MonitorOptions, Name
+from driftgauge.options import validated
+
+router = APIRouter(route_class=PageRoute)
+
+_MONITORS_A_PAGE = 25
+
+
+class Named(BaseModel):
+    name: Name
+
+
+@router.get("/")
+def show_overview(request: Request, service: Served, viewer: Viewer) -> Response:
+    standings, search = overview.standings(service.database, viewer), asked(request, Search)
+    if not standings:
+        return page(request, "new_monitor.html", first=True, given={}, error=None)
+    listing = search.listing(standings, lambda one: one.monitor.name, _MONITORS_A_PAGE)
+    recents = [overview.recent(service.database, one.monitor) for one in listing.shown]
+    rows = [(one, recent, trend(recent.checks)) for one, recent in zip(listing.shown, recents, strict=True)]
+    return page(request, "overview.html", standings=standings, listing=listing, rows=rows, search=search)
+
+
+@router.get("/new-monitor")
+def new_monitor_form(request: Request) -> Response:
+    return page(request, "new_monitor.html", first=False, given={}, error=None)
+
+
+@router.post("/new-monitor")
+def create_monitor(request: Request, service: Served, viewer: Viewer, form: Form) -> Response:
+    fields = filled_in(form)
+    try:
+        name = _create(service, viewer, dict(fields))
+    except DriftgaugeError as error:
+        return page(request, "new_monitor.html", status_of(error), first=False, given=fields, error=str(error))
+    return redirect(request, f"/monitors/{name}", done="created")
+
+
+def _create(service: Service, viewer: Access, fields: dict[str, Any]) -> str:
+    name = validated(Named, {"name": fields.pop("name", "")}).name
+    viewer.require_monitor(name)
+    reference, options = take_file(fields, "reference"), validated(MonitorOptions, fields)
+    with suppress(NotFoundError):
+        monitors.get_monitor(service.database, name)
+        raise ConflictError(f"There is already a monitor named {quoted(name)}. Choose another name.")
+    _, created = monitors.put_monitor(service.database, name, options, service.clock())
+    try:
+        references.put_reference(service.database, name, reference, service.clock(), service.settings)
+    except DriftgaugeError:
+        if created:
+            monitors.delete_monitor(service.database, name, service.clock())
+        raise
+    return name

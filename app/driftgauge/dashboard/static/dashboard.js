@@ -1,0 +1,152 @@
+// What the pages do with a script: the heat map's pointer, the charts over time, dropped files and confirmations.
+"use strict";
+
+const each = (selector, action) => document.querySelectorAll(selector).forEach(action);
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+function openWindow(link, start) {
+  const address = new URL(link, location.href);
+  address.searchParams.set("window", start);
+  if (address.pathname === location.pathname) address.hash = "window";
+  location.assign(address);
+}
+
+each(".heat", (heat) => {
+  const labels = JSON.parse(heat.dataset.labels);
+  const tip = Object.assign(document.createElement("div"), { className: "tip", hidden: true });
+  heat.after(tip);
+  for (const strip of heat.querySelectorAll(".strip")) {
+    const cells = JSON.parse(strip.dataset.cells);
+    const slotAt = (event) => {
+      const box = strip.getBoundingClientRect();
+      return Math.floor(((event.clientX - box.left) / box.width) * strip.viewBox.baseVal.width);
+    };
+    strip.addEventListener("pointermove", (event) => {
+      const slot = slotAt(event);
+      tip.textContent = cells[slot] ? `${labels[slot]}\n${cells[slot][1]}` : "No data";
+      tip.hidden = false;
+      tip.style.left = `${Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 20)}px`;
+      tip.style.top = `${event.clientY - tip.offsetHeight - 10}px`;
+    });
+    strip.addEventListener("pointerleave", () => (tip.hidden = true));
+    strip.addEventListener("click", (event) => {
+      const cell = cells[slotAt(event)];
+      if (cell) openWindow(strip.dataset.link, cell[0]);
+    });
+  }
+});
+
+const DASHES = [[], [7, 3], [2, 3], [10, 3, 2, 3], [4, 4], [1, 5]];
+const STYLES = {
+  score: (index) =>
+    [
+      { stroke: colour("current") },
+      { stroke: colour("soft"), dash: [5, 4], width: 1.25 },
+      { stroke: colour("drifted"), width: 4 },
+    ][index],
+  quantiles: (index) => ({ stroke: colour("current") + (index === 2 ? "" : "55"), width: index === 2 ? 2 : 0.5 }),
+  shares: (index) => ({ stroke: colour(`series-${index + 1}`), dash: DASHES[index] }),
+};
+
+// Firing periods, reference changes and the chosen window, drawn under the lines.
+function drawMarks(plot, chart, chosen) {
+  const { ctx, bbox } = plot;
+  const x = (time) => plot.valToPos(time, "x", true);
+  const shade = (from, width, fill) => {
+    ctx.fillStyle = fill;
+    ctx.fillRect(from, bbox.top, Math.max(width, devicePixelRatio), bbox.height);
+  };
+  ctx.save();
+  ctx.beginPath();
+  ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
+  ctx.clip();
+  for (const [from, until] of chart.firing ?? []) shade(x(from), x(until) - x(from), `${colour("drifted")}2b`);
+  if (chosen.length) shade(x((chosen[0] + chosen[1]) / 2), 0, colour("text"));
+  ctx.font = `${11 * devicePixelRatio}px sans-serif`;
+  for (const [time, label] of chart.references ?? []) {
+    shade(x(time), 2 * devicePixelRatio, colour("odd"));
+    const fits = x(time) + ctx.measureText(label).width * 1.2 < bbox.left + bbox.width;
+    ctx.textAlign = fits ? "left" : "right";
+    ctx.fillText(label, x(time) + (fits ? 6 : -4) * devicePixelRatio, bbox.top + 12 * devicePixelRatio);
+  }
+  ctx.restore();
+}
+
+function drawChart(element) {
+  const chart = JSON.parse(element.dataset.chart);
+  const chosen = JSON.parse(element.dataset.chosen);
+  const timeZone = element.dataset.zone;
+  const figure = (value) => {
+    const size = Math.abs(value);
+    const notation = size >= 1e15 || (size && size < 1e-4) ? "scientific" : size >= 1e6 ? "compact" : "standard";
+    return value.toLocaleString("en", { maximumSignificantDigits: 4, notation }) + (chart.kind === "shares" ? "%" : "");
+  };
+  const moment = (time) => new Date(time * 1000).toLocaleString("en-GB", { timeZone, dateStyle: "medium", timeStyle: "short" });
+  const axis = { stroke: colour("soft"), font: "11px sans-serif", grid: { stroke: colour("line"), width: 1 }, ticks: { show: false } };
+  // uPlot's table of formats: the least seconds between ticks, the usual label, and the label in a new year or day.
+  const dates = [
+    [365 * 86400, "{YYYY}"],
+    [28 * 86400, "{MMM}", "\n{YYYY}"],
+    [86400, "{D} {MMM}", "\n{YYYY}"],
+    [60, "{HH}:{mm}", "\n{D} {MMM}", null, "\n{D} {MMM}"],
+    [0.001, "{HH}:{mm}:{ss}", "\n{D} {MMM}", null, "\n{D} {MMM}"],
+  ].map((row) => [...row, ...Array(8 - row.length).fill(null), 1]);
+  // A step holds from its start, so the window under the pointer is the last that starts before it.
+  const under = (plot, _series, nearest, time) => (nearest > 0 && plot.data[0][nearest] > time ? nearest - 1 : nearest);
+  const plot = new uPlot(
+    {
+      width: element.clientWidth,
+      height: 230,
+      padding: [10, 16, 0, 0],
+      tzDate: (time) => uPlot.tzDate(new Date(time * 1000), timeZone),
+      cursor: { y: false, points: { show: false }, drag: { x: false }, dataIdx: under },
+      scales: { y: chart.kind === "quantiles" ? {} : { range: (_plot, _least, most) => [0, most * 1.1 || 1] } },
+      axes: [
+        { ...axis, size: 40, space: 70, values: dates },
+        { ...axis, size: 56, values: (_plot, values) => values.map(figure) },
+      ],
+      series: [
+        { label: "Window", value: (_plot, time) => (time == null ? "" : moment(time)) },
+        ...chart.names.map((label, index) => ({
+          label,
+          width: 1.75,
+          paths: uPlot.paths.stepped({ align: 1 }),
+          points: { show: false },
+          value: (_plot, value) => (value == null ? "" : figure(value)),
+          ...STYLES[chart.kind](index),
+        })),
+      ],
+      bands: chart.kind === "quantiles" ? [[5, 1], [4, 2]].map((series) => ({ series, fill: `${colour("current")}2b` })) : [],
+      hooks: { drawAxes: [(drawn) => drawMarks(drawn, chart, chosen)] },
+    },
+    chart.data,
+    element,
+  );
+  plot.over.addEventListener("click", (event) => {
+    openWindow(element.dataset.link, new Date(plot.posToVal(event.offsetX, "x") * 1000).toISOString());
+  });
+  return plot;
+}
+
+each(".chart", (element) => {
+  let plot = drawChart(element);
+  new ResizeObserver(() => plot.setSize({ width: element.clientWidth, height: plot.height })).observe(element.previousElementSibling);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+    plot.destroy();
+    plot = drawChart(element);
+  });
+});
+
+each(".drop", (zone) => {
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    zone.addEventListener(type, (event) => {
+      event.preventDefault();
+      zone.classList.toggle("over", type === "dragover");
+      if (type === "drop" && event.dataTransfer.files.length === 1) zone.control.files = event.dataTransfer.files;
+    });
+  }
+});
+
+each("form[data-confirm]", (form) => {
+  form.addEventListener("submit", (event) => confirm(form.dataset.confirm) || event.preventDefault());
+});

@@ -1,0 +1,65 @@
+"""A report as one HTML file, from the templates that the dashboard also uses."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import escape
+
+from driftgauge.rendering import charts, shapes
+from driftgauge.rendering.terminal import drifted_in_words
+from driftgauge.verdicts.report import Report, worst_first
+from driftgauge.verdicts.signal import number
+
+
+def report_html(report: Report) -> str:
+    """It holds its own styles and charts, and runs no script."""
+    return templates().get_template("report.html").render(report=report)
+
+
+def notebook_html(report: Report) -> str:
+    """In a frame, so that the report's styles and the notebook's leave each other alone."""
+    height = min(760, 340 + 72 * len(report.columns))
+    return (
+        f'<iframe title="Drift report" sandbox style="width:100%;height:{height}px;border:0" '
+        f'srcdoc="{escape(report_html(report))}"></iframe>'
+    )
+
+
+@cache
+def templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {"charts": charts, "shapes": shapes, "drifted_in_words": drifted_in_words}
+    environment.filters |= {
+        "worst_first": worst_first,
+        "number": lambda value: "\N{EN DASH}" if value is None else number(value),
+        "score": _score,
+        "percent": lambda share: "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}",
+        "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+        "short": lambda text, most=60: text if len(text) <= most else f"{text[: most - 1]}…",
+        "segment": _segment,
+        "setting": _setting,
+    }
+    return environment
+
+
+def _score(value: float | None) -> str:
+    return "\N{EN DASH}" if value is None else f"{value:.3f}" if value < 1000 else f"{value:.3g}"
+
+
+def _segment(labels: Mapping[str, str | None]) -> str:
+    return ", ".join(f"{name} = {'(null)' if label is None else label}" for name, label in labels.items())
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"({', '.join(f'{name} {_setting(inner)}' for name, inner in value.items())})"
+    return number(value) if isinstance(value, float) else str(value)

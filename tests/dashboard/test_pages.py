@@ -1,0 +1,161 @@
+"""The dashboard over HTTP: who may see and do what, and what its pages hold."""
+
+import csv
+import io
+import json
+import re
+
+import polars as pl
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from driftgauge.dashboard.pages import PageRoute
+from driftgauge.monitoring.sign_ins import new_link_token
+from support.service import HOURLY, KEY, hour, rows
+
+OPEN = {"/sign-in", "/sign-out", "/static/{file}"}
+OWN = {"Sec-Fetch-Site": "same-origin"}
+
+
+def sign_in(api, scope=None, monitors=None):
+    key = api.key(scope, monitors)["Authorization"].split()[1] if scope else KEY
+    api.follow_redirects = False
+    api.headers.update(OWN)
+    return api.post("/sign-in", data={"key": key})
+
+
+def every_page(api, name="m"):
+    routes = [route for route in iter_route_contexts(api.app.routes) if isinstance(route.route, PageRoute)]
+    assert len(routes) > 20
+    return [
+        (method, route.path.replace("{name}", name).replace("{id}", "999"))
+        for route in routes
+        for method in route.methods
+        if route.path not in OPEN
+    ]
+
+
+def embedded(page, attribute):
+    return [json.loads(found) for found in re.findall(f"data-{attribute}='([^']*)'", page.text)]
+
+
+def test_no_page_is_open_and_each_takes_just_the_scopes_that_it_should(sqlite_api):
+    api, scopes = sqlite_api, ["read", "write", "admin"]
+    for method, path in every_page(api):
+        response = api.request(method, path, headers=OWN, follow_redirects=False)
+        assert response.headers["location"].startswith("/sign-in"), path
+    for scope in scopes:
+        sign_in(api, scope)
+        for method, path in every_page(api):
+            reads = method == "GET" and path not in ("/channels", "/new-monitor")
+            needed = "read" if reads else "write" if path == "/compare" else "admin"
+            status = api.request(method, path).status_code
+            assert (status == 403) == (scopes.index(scope) < scopes.index(needed)), (scope, method, path)
+
+
+def test_a_limited_key_sees_only_its_monitors(sqlite_api):
+    api = sqlite_api
+    for name in ("mine", "theirs"):
+        api.watch(name, **HOURLY)
+        api.live("D", name)
+    alert, check = api.alerts(monitor="theirs")[0]["id"], api.checks("theirs")[0]["id"]
+    sign_in(api, "admin", ["mine"])
+    for method, path in every_page(api, "theirs"):
+        shared = path.startswith(("/monitors/", "/channels", "/compare"))
+        assert (api.request(method, path).status_code == 403) == shared, path
+    for path in ("/", "/alerts", "/alerts.csv"):
+        assert "mine" in api.get(path).text
+        assert "theirs" not in api.get(path).text
+    for path in (f"/alerts/{alert}", f"/checks/{check}", f"/checks/{check}/report.html"):
+        assert api.get(path).status_code == 404
+    assert api.post(f"/alerts/{alert}/silence", data={"duration": "1h"}).status_code == 404
+    assert api.post("/new-monitor", data={"name": "new"}, files={"reference": b"x\n1\n"}).status_code == 403
+
+
+def test_a_sign_in_ends_with_its_key_its_time_or_signing_out(api):
+    cookie = sign_in(api, "read").headers["set-cookie"]
+    assert "HttpOnly" in cookie and "SameSite=lax" in cookie and "dg_" not in cookie
+    assert api.get("/").status_code == 200
+    assert api.get("/v1/monitors", headers={"Authorization": ""}).status_code == 401
+    api.ok("DELETE", "/v1/keys/1")
+    assert api.get("/").status_code == 303
+    token = sign_in(api).cookies["driftgauge"]
+    api.post("/sign-out")
+    assert api.get("/", headers={"Cookie": f"driftgauge={token}"}).status_code == 303
+    sign_in(api)
+    assert api.get("/").status_code == 200
+    api.tick(days=14)
+    assert api.get("/").status_code == 303
+
+
+def test_a_link_works_once_and_for_an_hour(api):
+    first, second = (new_link_token(api.database, KEY, api.now) for _ in range(2))
+    assert "No monitors yet" in api.get("/sign-in", params={"token": first}).text
+    api.cookies.clear()
+    assert api.get("/sign-in", params={"token": first}).status_code == 403
+    api.tick(hours=1)
+    assert api.get("/sign-in", params={"token": second}).status_code == 403
+
+
+def test_forms_from_elsewhere_are_refused_and_sign_in_leads_only_to_our_pages(sqlite_api):
+    api = sqlite_api
+    sign_in(api)
+    for wanted in ("//example.com", "/\\example.com", "https://example.com", "/\t/example.com"):
+        assert api.post("/sign-in", data={"key": KEY, "next": wanted}).headers["location"] == "/"
+    del api.headers["Sec-Fetch-Site"]
+    for path in ["/sign-in", "/sign-out", *(path for method, path in every_page(api) if method == "POST")]:
+        for headers in ({}, {"Sec-Fetch-Site": "same-site"}, {"Origin": "http://example.com"}):
+            assert "not sent from the dashboard" in api.post(path, headers=headers).text
+    assert api.post("/sign-out", headers={"Origin": "http://testserver"}).status_code == 303
+
+
+def test_a_missing_window_is_a_gap_and_alerts_and_references_are_marked(api):
+    api.watch(**HOURLY)
+    api.live("..")
+    api.tick(hours=2)
+    api.live("DD")
+    sign_in(api)
+    alert = api.alerts(column="x")[0]
+    assert "1 of 2 columns drifted" in api.get("/").text
+    assert api.post("/monitors/m/references", data={"since": alert["started_at"]}).status_code == 303
+    api.live("D")
+    whole, *columns = embedded(api.get("/monitors/m"), "cells")
+    assert {tuple(strip) for strip in (whole, *columns)} == {("0", "1", "4", "5", "6")}
+    assert [words for _, words in whole.values()] == ["no drift", "no drift", "drifted", "drifted", "no drift"]
+    scores, quantiles = embedded(api.get("/monitors/m/column?name=x"), "chart")
+    stored = [one["score"] for one in api.items("/v1/monitors/m/scores", column="x")]
+    assert scores["data"][1] == [*stored[:2], stored[1], None, *stored[2:], stored[-1], None]
+    start = scores["data"][0][0]
+    assert scores["firing"][0][0] == start + 4 * 3600
+    assert scores["references"] == [[start + 6 * 3600, "Reference 2"]]
+    assert [series[4] for series in quantiles["data"][1:]] == pytest.approx([1.72, 2.33, 3, 3.67, 4.28], abs=0.5)
+
+
+def test_wrong_addresses_and_files_get_a_page_that_says_why(sqlite_api):
+    api = sqlite_api
+    api.watch(**HOURLY)
+    api.live("D")
+    sign_in(api)
+    for query in ("window=soon", "segment=[]", "range=2", "page=0", "since=2025-01-01&until=2024-01-01"):
+        assert api.get(f"/monitors/m?{query}").status_code == 422
+    for query in ("window=0002-01-01", "window=9998-12-31", 'segment={"a":1}', "since=2030-01-01", "page=9&utm=1"):
+        for path in ("/monitors/m?", "/monitors/m/column?name=x&"):
+            assert api.get(path + query).status_code == 200, query
+    for path in ("/monitors/n", "/monitors/m/column?name=y", "/checks/x", "/alerts/9", "/static/none"):
+        assert api.get(path).status_code == 404
+    table = {"reference": pl.DataFrame(rows()).write_csv().encode()}
+    assert "already a monitor" in api.post("/new-monitor", data={"name": "m"}, files=table).text
+    assert api.post("/new-monitor", data={"name": "n", **HOURLY}, files=table).status_code == 422
+    assert [monitor["name"] for monitor in api.items("/v1/monitors")] == ["m"]
+    assert "current file is missing" in api.post("/compare", files=table).text
+
+
+def test_exports_hold_every_row_and_no_formula(sqlite_api):
+    names = ["=1+1", "+a", "-a", "@a", "a;=1", *(f"c{index}" for index in range(40))]
+    api, safe = sqlite_api, ["'=1+1", "'+a", "'-a", "'@a", "a;'=1", *names[5:]]
+    api.watch(reference={"at": [hour(0)] * 40} | {name: ["a", "b"] * 20 for name in names}, **HOURLY)
+    api.post_rows({"at": [hour(index) for index in range(23)] * 40} | {name: ["c"] * 920 for name in names})
+    api.ok("POST", "/v1/monitors/m/checks")
+    for path, each in (("/exports/monitors/m/scores.csv", 23), ("/exports/alerts.csv", 1)):
+        found = csv.DictReader(io.StringIO(api.get(path).content.decode("utf-8-sig")))
+        assert sorted(row["column"] for row in found) == sorted(safe * each)
