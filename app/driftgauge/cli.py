@@ -16,6 +16,9 @@ COMMANDS = {
     "demo": "Run the server, and replay New York's flights of 2013 through it.",
     "compare": "Compare two files. Exits 0 for ok, 1 for drift, 2 for bad input, 3 if nothing could be judged.",
     "backtest": "List the alerts that a monitor would have fired over a file of history.",
+    "send": "Send a file to a monitor, as samples or as its reference.",
+    "alerts": "List alerts, newest first.",
+    "apply": "Make the server's monitors and channels match a YAML file.",
     "keys": "Make, list and revoke API keys, directly in the database.",
     "migrate": "Bring the database up to date. The server also does this when it starts.",
 }
