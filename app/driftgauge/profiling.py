@@ -96,13 +96,13 @@ def open_source(
     """Like `load`, but a large file is left to be read in batches. `shrunk` says that its profile need not be exact."""
     if not (isinstance(source, str | os.PathLike) and limits is NO_LIMITS):
         return load(source, options, limits, habits)
-    path, reading, most_exact = Path(source), reading_of(options, limits, habits), 0 if shrunk else MOST_EXACT_CELLS
+    path, reading = Path(source), reading_of(options, limits, habits)
     with _opening(source), progress_bar(f"Looking through {path.name}") as advance:
         # A pipe can be read only once.
-        batches = open_batches(path, reading, advance, most_exact) if path.is_file() else None
+        batches = open_batches(path, reading, advance) if path.is_file() else None
     if batches is None:
         return load(source, options, limits, habits)
-    exact = batches.rows * len(batches.sample.columns) <= most_exact
+    exact = not shrunk and batches.rows * len(batches.sample.columns) <= MOST_EXACT_CELLS
     return LargeFile(path, batches, reading, conform(batches.sample, reading, options.timestamp).habits, exact)
 
 

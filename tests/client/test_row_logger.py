@@ -25,7 +25,7 @@ def test_rows_from_many_threads_are_stored_once_through_faults(client, proxy, na
 
 def test_a_row_is_copied_with_its_numpy_values_and_gets_a_time(client, proxy, name):
     client.put_monitor(name, **HOURLY)
-    logger, row = client.logger(name, interval=60), {"x": np.float32(0.5), "y": pd.NA, "n": np.int64(3)}
+    logger, row = client.logger(name, interval=60), {"x": np.float32(0.5), "y": pd.NA, "t": pd.NaT, "n": np.int64(3)}
     logger.log(row)
     row |= {"x": 9, "at": np.datetime64("2024-01-01T10:00:00.000000000")}
     logger.log(pd.Series(row))

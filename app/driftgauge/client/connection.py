@@ -157,7 +157,7 @@ def path_of(collection: str, name: str | int, *rest: str) -> str:
 
 def to_json(value: Any) -> bytes:
     try:
-        return pydantic_core.to_json(value, fallback=_as_plain)
+        return pydantic_core.to_json(value, fallback=_as_plain, timedelta_mode="float")
     except pydantic_core.PydanticSerializationError as error:
         raise InputError(f"A value cannot be written as JSON ({error}). Give numbers, text or times.") from None
 

@@ -94,7 +94,7 @@ class RowLogger:
     def log(self, row: Mapping[str, Any]) -> None:
         """Take a copy of one row. This never waits for the server, and never raises."""
         try:
-            entry = _Row(to_json(row if isinstance(row, dict) else dict(row.items())), time.time())
+            entry = _Row(_as_json(row), time.time())
         except Exception as error:
             entry, self._trouble = None, f"A row is not a dict of numbers, text or times ({type(error).__name__})."
         with self._changed:
@@ -143,9 +143,10 @@ class RowLogger:
             self._wake.wait(max(pause, min(_LONGEST_PAUSE, pause * 2 ** (self._failures - 1))))
             self._wake.clear()
             try:
-                wanted = self._taken
+                wanted, monitor = self._taken, None
                 while self._done < wanted:
-                    self._send_batch()
+                    monitor = monitor or Monitor(**self._connection.call("GET", self._path))
+                    self._send_batch(monitor)
                     self._failures = 0
                     self._report_at_times()
             except Exception as error:  # The rows are kept, for whenever the server, the key or the monitor is back.
@@ -153,12 +154,12 @@ class RowLogger:
             self._report_at_times()
         self._connection.close()
 
-    def _send_batch(self) -> None:
+    def _send_batch(self, monitor: Monitor) -> None:
         if not self._batches:
             self._batches.append(_Batch(self._take_rows()))
         batch = self._batches[-1]
         if batch.body is None:
-            batch.body = _as_body(batch.rows, Monitor(**self._connection.call("GET", self._path)))
+            batch.body = _as_body(batch.rows, monitor)
         headers = {"Idempotency-Key": batch.key, "Content-Type": "application/json"}
         try:
             self._connection.call("POST", f"{self._path}/samples", batch.body, headers=headers)
@@ -215,6 +216,14 @@ class RowLogger:
         else:
             return False
         return True
+
+
+def _as_json(row: Mapping[str, Any]) -> bytes:
+    try:
+        return to_json(row if isinstance(row, dict) else dict(row.items()))
+    except InputError:
+        # The missing time of pandas passes for a datetime.
+        return to_json({name: None if type(value).__name__ == "NaTType" else value for name, value in row.items()})
 
 
 def _as_body(rows: list[_Row], monitor: Monitor) -> bytes:

@@ -39,15 +39,15 @@ class Batches:
     read: Callable[[], Iterator[Table]]
 
 
-def open_batches(path: Path, reading: Reading, advance: Callable[[float], None], whole_cells: int) -> Batches | None:
-    """None for a file to be read at once: a small one, one of another format, or Parquet of up to `whole_cells`.
+def open_batches(path: Path, reading: Reading, advance: Callable[[float], None]) -> Batches | None:
+    """None for a file to be read at once: a small one, or one of another format.
 
     `advance` is told what share of the file has been looked through.
     """
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     if head.startswith(b"PAR1") and formats.is_columnar(head):
-        return _open_parquet(path, reading, whole_cells)
+        return _open_parquet(path, reading)
     packed = head.startswith(formats.GZIP)
     if not packed and path.stat().st_size < FEWEST_BATCHES * BATCH_BYTES:
         return None
@@ -77,7 +77,7 @@ def counting_from(rows: int) -> Iterator[None]:
         raise
 
 
-def _open_parquet(path: Path, reading: Reading, whole_cells: int) -> Batches | None:
+def _open_parquet(path: Path, reading: Reading) -> Batches | None:
     def collect(query: pl.LazyFrame) -> pl.DataFrame:
         try:
             return query.collect()
@@ -88,7 +88,7 @@ def _open_parquet(path: Path, reading: Reading, whole_cells: int) -> Batches | N
     rows = collect(scan.select(pl.len())).item()
     empty = collect(scan.head(0))
     width = len(table_of_frame(empty, reading.limits).columns)
-    if rows * width <= max(whole_cells, FEWEST_BATCHES * BATCH_CELLS):
+    if rows * width <= FEWEST_BATCHES * BATCH_CELLS:
         return None
     size = max(_SAMPLED_RUNS, BATCH_CELLS // width)
     # For a slice polars may load its whole row group, which can be the whole file. So columns take turns.
