@@ -9,7 +9,9 @@ demo: $(UV)
 	$(UV) sync --locked --inexact --no-dev --extra demo --python $(PYTHON)
 	$(BIN)/driftgauge demo $(ARGS)
 
-test: install
+# Spark and Dask are large, so only the tests install them.
+test: $(UV)
+	$(UV) sync --locked --all-extras --python $(PYTHON)
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
 
 # The long version of tests/proof. It prints the figures of docs/guarantees.md.
@@ -29,7 +31,7 @@ lint: install
 		&& $(BIN)/alembic upgrade head && $(BIN)/alembic check
 
 install: $(UV)
-	$(UV) sync --locked --extra demo --python $(PYTHON)
+	$(UV) sync --locked --inexact --extra demo --python $(PYTHON)
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools
