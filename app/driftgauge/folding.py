@@ -12,7 +12,7 @@ from driftgauge.profiles import Layout, NumericSummary, Profile, build_profile
 from driftgauge.tables import NO_LIMITS, ColumnType, Reading, Table, conform, infer_types
 from driftgauge.tables.batches import counting_from
 from driftgauge.tables.columns import as_numbers
-from driftgauge.tables.inference import _CODE
+from driftgauge.tables.inference import _are_codes
 
 # Merging costs nearly as much for one more profile as for this many.
 FAN_IN = 16
@@ -127,11 +127,11 @@ class Plan:
             )
 
     def _holds_labels(self, profile: Profile, name: str) -> bool:
-        """By the rule of `infer_types`: many words, or words among a few numbers."""
+        """Words among a few numbers are labels. Words so many as to matter otherwise were in the sample."""
         column = profile.whole.columns[name]
         if name in self.given or not (isinstance(column, NumericSummary) and column.unparsable):
             return False
-        return column.unparsable > 0.1 * column.count or len(column.values) <= 10
+        return len(column.values) <= 10
 
 
 def merge_all(profiles: Sequence[Profile]) -> Profile:
@@ -153,4 +153,4 @@ def _numbers_as_text(table: Table, types: dict[str, ColumnType]) -> list[tuple[s
 
 def _has_codes(values: pl.Series, summary: object) -> bool:
     whole = isinstance(summary, NumericSummary) and (summary.values == np.floor(summary.values)).all()
-    return bool(whole and values.str.contains(_CODE).any())
+    return bool(whole and _are_codes(values))
