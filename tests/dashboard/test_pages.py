@@ -8,9 +8,12 @@ import re
 import polars as pl
 import pytest
 from fastapi.routing import iter_route_contexts
+from sqlalchemy import update
 
+from driftgauge.api import export_routes
 from driftgauge.dashboard.pages import PageRoute
 from driftgauge.monitoring.sign_ins import new_link_token
+from driftgauge.store.schema import Window
 from support.service import HOURLY, KEY, hour, rows
 
 OPEN = {"/sign-in", "/sign-out", "/static/{file}"}
@@ -131,6 +134,33 @@ def test_a_missing_window_is_a_gap_and_alerts_and_references_are_marked(api):
     assert [series[4] for series in quantiles["data"][1:]] == pytest.approx([1.72, 2.33, 3, 3.67, 4.28], abs=0.5)
 
 
+@pytest.mark.parametrize("baseline", ["reference", {"type": "rolling", "count": 1}])
+def test_segments_and_joint_drift_are_drawn_from_profiles_while_they_last(api, baseline):
+    api.watch(reference=False, **HOURLY, segment_by=["paid_by"], joint="kl_gaussian", baseline=baseline)
+
+    def table(at, shift):
+        others = {name: rows(count=900, seed=seed)["x"] for seed, name in enumerate("yz", 1)}
+        return rows(at, count=900, shift=shift) | others
+
+    api.ok("PUT", "/v1/monitors/m/reference", json=table(hour(-9), 0))
+    for index, shift in enumerate((0, 3)):
+        api.post_rows(table(hour(index), shift))
+    api.tick(minutes=1)
+    sign_in(api)
+    check = api.checks()[-1]
+    cash = next(one for one in check["segments"] if one["segment"] == {"paid_by": "cash"})
+    column = '/monitors/m/column?name=x&segment={"paid_by":"cash"}'
+    scores, quantiles = embedded(api.get(column), "chart")
+    assert scores["data"][1][-2] == cash["columns"][0]["score"]
+    assert quantiles["data"][3][-2] == pytest.approx(cash["columns"][0]["current"]["median"])
+    assert "estimated from the" not in api.get(column).text
+    assert "against x (across)" in api.get(f"/checks/{check['id']}").text
+    with api.database.write() as session:
+        session.execute(update(Window).values(profile=None))
+    assert "estimated from the" in api.get(column).text
+    assert "No pair can be drawn" in api.get(f"/checks/{check['id']}").text
+
+
 def test_wrong_addresses_and_files_get_a_page_that_says_why(sqlite_api):
     api = sqlite_api
     api.watch(**HOURLY)
@@ -150,12 +180,13 @@ def test_wrong_addresses_and_files_get_a_page_that_says_why(sqlite_api):
     assert "current file is missing" in api.post("/compare", files=table).text
 
 
-def test_exports_hold_every_row_and_no_formula(sqlite_api):
-    names = ["=1+1", "+a", "-a", "@a", "a;=1", *(f"c{index}" for index in range(40))]
+def test_exports_hold_every_row_and_no_formula(sqlite_api, monkeypatch):
+    monkeypatch.setattr(export_routes, "ROWS_AT_ONCE", 7)
+    names = ["=1+1", "+a", "-a", "@a", "a;=1", *(f"c{index}" for index in range(10))]
     api, safe = sqlite_api, ["'=1+1", "'+a", "'-a", "'@a", "a;'=1", *names[5:]]
     api.watch(reference={"at": [hour(0)] * 40} | {name: ["a", "b"] * 20 for name in names}, **HOURLY)
-    api.post_rows({"at": [hour(index) for index in range(23)] * 40} | {name: ["c"] * 920 for name in names})
+    api.post_rows({"at": [hour(index) for index in range(3)] * 40} | {name: ["c"] * 120 for name in names})
     api.ok("POST", "/v1/monitors/m/checks")
-    for path, each in (("/exports/monitors/m/scores.csv", 23), ("/exports/alerts.csv", 1)):
+    for path, each in (("/exports/monitors/m/scores.csv", 3), ("/exports/alerts.csv", 1)):
         found = csv.DictReader(io.StringIO(api.get(path).content.decode("utf-8-sig")))
         assert sorted(row["column"] for row in found) == sorted(safe * each)

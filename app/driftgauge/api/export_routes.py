@@ -28,6 +28,7 @@ from driftgauge.timing import rfc3339
 
 router = APIRouter(prefix="/exports", tags=["Exports"])
 
+ROWS_AT_ONCE = 1000
 # Where a spreadsheet could start a formula: at the start of a cell, or after what some take for a separator.
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?=\s)")
 
@@ -79,7 +80,7 @@ def segment_from(text: str | None) -> dict[str, Any] | None:
 
 
 def _export(filename: str, span: Span, read: Callable[[Paging], Page[Any]], reply: Any) -> CsvResponse:
-    paging = Paging(since=span.since, until=span.until, limit=1000)
+    paging = Paging(since=span.since, until=span.until, limit=ROWS_AT_ONCE)
 
     def lines(page: Page[Any]) -> Iterator[str]:
         # Without the byte order mark, Excel does not read the file as UTF-8.

@@ -29,7 +29,7 @@ from driftgauge.settings import Settings, read_settings
 MONITOR = "/v1/monitors/flights"
 OPTIONS = {"timestamp": "time_hour", "window": "1d", "timezone": "America/New_York", "delay": "0s"}
 FAULTY_MONITOR = "/v1/monitors/planted-faults"
-_FAULTY_COLUMNS = ["time_hour", "origin", "carrier", "distance", "dep_delay", "arr_delay"]
+_FAULTY_COLUMNS = ["time_hour", "origin", "carrier", "distance", "dep_time", "sched_dep_time"]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -104,16 +104,16 @@ def _replay(server: uvicorn.Server, settings: Settings, months: list[pl.DataFram
 
 def _plant_faults(client: httpx2.Client, reference: pl.DataFrame, month: pl.DataFrame) -> None:
     """A second monitor, to show segments and faults that the real year does not have."""
-    day, origin, arr_delay, distance = map(pl.col, ("day", "origin", "arr_delay", "distance"))
+    day, origin, dep_time, distance = map(pl.col, ("day", "origin", "dep_time", "distance"))
     faulty = month.with_columns(
-        pl.when(day >= 18).then(arr_delay.shuffle(seed=0).over("day", "origin")).otherwise(arr_delay),
+        pl.when(day >= 18).then(dep_time.shuffle(seed=0).over("day", "origin")).otherwise(dep_time),
         pl.when(day >= 24, origin == "LGA").then(distance * 1.609).otherwise(distance),
     )
     client.put(FAULTY_MONITOR, json=OPTIONS | {"segment_by": ["origin"]}).raise_for_status()
     client.put(f"{FAULTY_MONITOR}/reference", content=_parquet(reference[_FAULTY_COLUMNS])).raise_for_status()
     client.post(f"{FAULTY_MONITOR}/samples", content=_parquet(faulty[_FAULTY_COLUMNS])).raise_for_status()
     print(
-        "The monitor planted-faults gets February again, with two made-up faults: arr_delay is shuffled "
+        "The monitor planted-faults gets February again, with two made-up faults: dep_time is shuffled "
         "from the 18th, and LaGuardia's distances are in kilometres from the 24th.",
         flush=True,
     )

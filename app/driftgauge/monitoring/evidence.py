@@ -52,7 +52,7 @@ def summaries_of(database: Database, check: Check, segment: SegmentLabels | None
     profiles, rows = [reference, Profile.from_bytes(current)], check.report["rows"]
     if [profile and profile.rows for profile in profiles] != [rows["reference"], rows["current"]]:
         return None
-    part = Part(None, None if segment is None else tuple(segment.values()))
+    part = Part(None, None if segment is None else tuple(map(segment.get, check.options["segment_by"] or ())))
     summaries = [profile.parts[part] for profile in profiles if profile and part in profile.parts]
     return summaries if len(summaries) == 2 else None
 
