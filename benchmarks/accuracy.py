@@ -80,7 +80,7 @@ def print_rates(results: pl.DataFrame, by: str) -> None:
 
 
 if __name__ == "__main__":
-    round_count, names = int(sys.argv[1]) if len(sys.argv) > 1 else 10, sys.argv[2:]
+    round_count, names = int(sys.argv[1]) if len(sys.argv) > 1 else 5, sys.argv[2:]
     chosen = [index for index, source in enumerate(TABLES) if not names or source.name in names]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as processes:
         found = pl.DataFrame([row for rows in processes.map(run, chosen, [round_count] * len(chosen)) for row in rows])

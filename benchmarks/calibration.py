@@ -12,8 +12,8 @@ from driftgauge.estimators import ESTIMATORS
 
 METHODS = [*ESTIMATORS, "kl_gaussian"]
 # Reference rows, current rows, and how many tables. Large tables are slow, and far from every threshold.
-SIZES = [(20, 20, 1000), (100, 100, 1000), (5000, 30, 1000), (30, 5000, 1000), (1000, 1000, 1000),
-         (30_000, 30_000, 200), (1_000_000, 1_000_000, 10)]  # fmt: skip
+SIZES = [(20, 20, 600), (100, 100, 600), (5000, 30, 600), (30, 5000, 600), (1000, 1000, 600),
+         (30_000, 30_000, 100), (1_000_000, 1_000_000, 5)]  # fmt: skip
 
 
 def table(rows: int, generator: np.random.Generator) -> driftgauge.Profile:

@@ -12,7 +12,7 @@ from driftgauge.profiles import Layout, NumericSummary, Profile, build_profile
 from driftgauge.tables import NO_LIMITS, ColumnType, Reading, Table, conform, infer_types
 from driftgauge.tables.batches import counting_from
 from driftgauge.tables.columns import as_numbers
-from driftgauge.tables.inference import _are_codes
+from driftgauge.tables.inference import are_codes
 
 # Merging costs nearly as much for one more profile as for this many.
 FAN_IN = 16
@@ -153,4 +153,4 @@ def _numbers_as_text(table: Table, types: dict[str, ColumnType]) -> list[tuple[s
 
 def _has_codes(values: pl.Series, summary: object) -> bool:
     whole = isinstance(summary, NumericSummary) and (summary.values == np.floor(summary.values)).all()
-    return bool(whole and _are_codes(values))
+    return bool(whole and are_codes(values))

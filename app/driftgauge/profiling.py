@@ -30,6 +30,8 @@ from driftgauge.tables.batches import Batches, open_batches
 
 # Up to this many cells a profile stays exact.
 MOST_EXACT_CELLS = 100_000_000
+# A longer file is shrunk however narrow it is, or two of them would need over a gigabyte.
+MOST_EXACT_FILE_ROWS = 10_000_000
 # Enough windows to learn how a column varies: two months of days.
 LEARNED_WINDOWS = 60
 
@@ -102,7 +104,9 @@ def open_source(
         batches = open_batches(path, reading, advance) if path.is_file() else None
     if batches is None:
         return load(source, options, limits, habits)
-    exact = not shrunk and batches.rows * len(batches.sample.columns) <= MOST_EXACT_CELLS
+    exact = not shrunk and batches.rows <= min(
+        MOST_EXACT_FILE_ROWS, MOST_EXACT_CELLS // max(1, len(batches.sample.columns))
+    )
     return LargeFile(path, batches, reading, conform(batches.sample, reading, options.timestamp).habits, exact)
 
 

@@ -61,6 +61,13 @@ def _times(rows: int, folder: Path, server: Any) -> Iterator[tuple[str, float]]:
         yield f"Checking {DAYS} windows against a {name} baseline", once(partial(client.check_now, name))
     yield f"`Client.send` of {DAYS} windows", sending
 
+    server.post("/sign-in", data={"key": KEY}, headers={"Sec-Fetch-Site": "same-origin"})
+    pages = {"overview": "/", "monitor": "/monitors/reference", "column": "/monitors/reference/column?name=normal_0"}
+    for page, path in pages.items():
+        assert server.get(path).status_code == 200
+        yield f"The dashboard's {page} page", seconds(partial(server.get, path), 1)
+    yield "`report.to_html()`", seconds(driftgauge.compare(*tables.values()).to_html, 1)
+
     pl.concat(tables.values()).write_parquet(folder / "history")
     until = (datetime.fromisoformat("2024-01-01") + timedelta(DAYS)).isoformat()
     flags = ["--timestamp", "at", "--window", "1d", "--reference-until", until]

@@ -249,6 +249,8 @@ def upgrade() -> None:
     op.create_index(op.f("ix_alerts_monitor_id_started_at_id"), "alerts", ["monitor_id", "started_at", "id"])
     op.create_index(op.f("ix_alerts_started_at_id"), "alerts", ["started_at", "id"])
     op.create_index(op.f("ix_alerts_state_monitor_id"), "alerts", ["state", "monitor_id"])
+    for name in ("state", "kind", "column"):
+        op.create_index(op.f(f"ix_alerts_{name}_started_at_id"), "alerts", [name, "started_at", "id"])
     op.create_table(
         "scores",
         sa.Column("id", LONG, nullable=False),
@@ -277,6 +279,11 @@ def upgrade() -> None:
         op.f("ix_scores_monitor_id_segment_key_window_start_id"),
         "scores",
         ["monitor_id", "segment_key", "window_start", "id"],
+    )
+    op.create_index(
+        op.f("ix_scores_monitor_id_segment_key_status_window_start_id"),
+        "scores",
+        ["monitor_id", "segment_key", "status", "window_start", "id"],
     )
     op.create_table(
         "alert_events",

@@ -67,7 +67,7 @@ def test_a_webhook_gets_one_signed_message_for_a_check_worst_first_with_links(da
     options = {"channels": ["hook"], "columns": {"critical": {"critical_threshold": 0.01}}}
     reference = {name: rows(count=2000, seed=seed)["x"] for seed, name in enumerate(names)}
     api.watch(**HOURLY, **options, reference=reference | {"at": [hour(-9)] * 2000})
-    shifted = {name: rows(shift=shift, seed=9)["x"] for name, shift in zip(names, (0.7, 0, 4, 1), strict=True)}
+    shifted = {name: rows(shift=shift, seed=9)["x"] for name, shift in zip(names, (1.5, 0, 4, 1), strict=True)}
     api.post_rows(shifted | {"at": [hour(48)] * 200})
     api.tick(hours=1, seconds=5)
 

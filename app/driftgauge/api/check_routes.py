@@ -6,14 +6,13 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from driftgauge.api import replies
+from driftgauge.api.export_routes import segment_from
 from driftgauge.api.guard import Caller
 from driftgauge.api.problems import described
 from driftgauge.api.service import MonitorName, RowId, Served
-from driftgauge.errors import InputError
 from driftgauge.monitoring import checks, erasing, history
 from driftgauge.monitoring.paging import Page, Paging, Span
 from driftgauge.options import ColumnName
-from driftgauge.tables import parse_json
 from driftgauge.verdicts import Status
 
 router = APIRouter(tags=["Checks"], responses=described(404))
@@ -54,9 +53,7 @@ def list_scores(
     service: Served, name: MonitorName, filters: Annotated[ScoreFilters, Query()]
 ) -> replies.Items[replies.Score]:
     """One item for each column and window, by the start of the window."""
-    segment = filters.segment and (parse_json(filters.segment.encode()) if "{" in filters.segment else filters.segment)
-    if not isinstance(segment, dict | None):
-        raise InputError('`segment` must be a JSON object, such as {"origin": "JFK"}.', field="segment")
+    segment = segment_from(filters.segment)
     page = history.list_scores(service.database, name, filters, filters.column, segment, filters.status)
     return replies.listed(page, replies.Score.of)
 

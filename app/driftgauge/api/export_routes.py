@@ -73,7 +73,7 @@ def export_alerts(service: Served, caller: Caller, filters: Annotated[AlertExpor
 
 
 def segment_from(text: str | None) -> dict[str, Any] | None:
-    segment = None if text is None else parse_json(text.encode())
+    segment = parse_json(text.encode()) if text and "{" in text else text
     if not isinstance(segment, dict | None):
         raise InputError('`segment` must be a JSON object, such as {"origin": "JFK"}.', field="segment")
     return segment

@@ -177,6 +177,7 @@ class Score(Base):
     __table_args__ = (
         Index(None, "monitor_id", "segment_key", "window_start", "id"),
         Index(None, "monitor_id", "segment_key", "column", "window_start", "id"),
+        Index(None, "monitor_id", "segment_key", "status", "window_start", "id"),
         NEW_IDS,
     )
 
@@ -201,6 +202,9 @@ class Alert(Base):
         Index(None, "monitor_id", "started_at", "id"),
         Index(None, "monitor_id", "last_window"),
         Index(None, "state", "monitor_id"),
+        Index(None, "state", "started_at", "id"),
+        Index(None, "kind", "started_at", "id"),
+        Index(None, "column", "started_at", "id"),
         NEW_IDS,
     )
 

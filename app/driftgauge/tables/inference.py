@@ -59,7 +59,7 @@ def _infer(values: pl.Series, notation: Notation) -> ColumnType:
         words = as_numbers(glance, notation)[1]
         if words is None or words.count() < len(glance) / 2:
             numbers, words = as_numbers(values, notation)
-            if _are_quantities(numbers, words) and not _are_codes(values.cast(pl.String)):
+            if _are_quantities(numbers, words) and not are_codes(values.cast(pl.String)):
                 return _infer_numeric(numbers)
     return _infer_text(values, cells)
 
@@ -72,7 +72,7 @@ def _are_quantities(numbers: pl.Series, words: pl.Series | None) -> bool:
     return few and numbers.n_unique() > 10
 
 
-def _are_codes(text: pl.Series) -> bool:
+def are_codes(text: pl.Series) -> bool:
     """One stray 05 among a thousand numbers of all lengths is a number too."""
     marked = int(text.str.contains(_CODE).sum())
     return marked > 0 and (marked >= len(text) / 100 or text.str.strip_chars().str.len_bytes().n_unique() <= 2)

@@ -132,7 +132,11 @@ def worst_first(columns: Iterable[ColumnReport]) -> list[ColumnReport]:
     """By status, and then by how far the score or any finding is past its limit."""
 
     def excess(column: ColumnReport) -> float:
-        pairs = [(column.score, column.threshold), *((finding.value, finding.limit) for finding in column.findings)]
+        # The score already measures changes of value, and on one scale.
+        unseen = (
+            finding for finding in column.findings if finding.kind in ("nulls", "infinities", "type", "dependence")
+        )
+        pairs = [(column.score, column.threshold), *((finding.value, finding.limit) for finding in unseen)]
         unscored = float("inf") if column.status == "drifted" and column.score is None else 0.0
         return max([unscored, *(value / limit for value, limit in pairs if value and limit)])
 
