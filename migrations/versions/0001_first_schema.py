@@ -114,6 +114,8 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("answer", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("first_window", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_window", sa.DateTime(timezone=True), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["monitor_id"], ["monitors.id"], name=op.f("fk_receipts_monitor_id"), ondelete="CASCADE"

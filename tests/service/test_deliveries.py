@@ -256,3 +256,44 @@ def test_a_silence_must_end_in_the_future(wired):
         refusal(wired.post("/v1/silences", json={"monitor": "m", **wrong}))
     refusal(wired.post("/v1/silences", json={"monitor": "absent", "duration": "1h"}), 404)
     assert wired.items("/v1/silences") == []
+
+
+def drift(api, index, shift=3):
+    api.post_rows(rows(hour(index), shift=shift, seed=index))
+    api.tick(seconds=30)
+    api.tick(seconds=30)
+
+
+def test_a_mended_channel_hears_of_the_alert_whose_message_it_refused(wired, receiver):
+    wired.ok("PUT", "/v1/channels/c", json=receiver.channel())
+    receiver.answers.append(404)
+    drift(wired, 47)
+    drift(wired, 47)
+    assert states(wired) == ["failed"]
+    wired.ok("PUT", "/v1/channels/c", json=receiver.channel())
+    wired.tick(seconds=30)
+    assert (states(wired), receiver.news()[-1]) == (["failed", "delivered"], FIRED)
+
+
+def test_a_channel_that_starts_to_take_warnings_hears_of_those_that_fire(wired, receiver):
+    wired.ok("PUT", "/v1/channels/c", json=receiver.channel(min_severity="critical"))
+    drift(wired, 47, shift=0.8)
+    assert receiver.news() == []
+    wired.ok("PUT", "/v1/channels/c", json=receiver.channel())
+    wired.tick(seconds=30)
+    assert receiver.news() == [FIRED]
+
+
+def test_erasing_a_firing_alerts_window_resolves_it_for_those_who_heard(wired, receiver):
+    drift(wired, 47)
+    wired.ok("DELETE", "/v1/monitors/m/samples", params={"since": hour(47)})
+    wired.tick(seconds=30)
+    assert receiver.news() == [FIRED, RESOLVED]
+    assert "median" not in wired.get(f"/v1/alerts/{wired.alerts()[0]['id']}").text + receiver.calls[-1].body.decode()
+
+
+def test_a_silence_names_a_column_that_the_monitor_has(wired):
+    assert silence(wired, column=" X", duration="1h")["column"] == "x"
+    assert (
+        refusal(wired.post("/v1/silences", json={"monitor": "m", "column": "y", "duration": "1h"}))["field"] == "column"
+    )

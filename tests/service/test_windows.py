@@ -268,3 +268,30 @@ def test_erasing_windows_takes_their_checks_scores_and_quoted_values(api):
     assert [start for start, _ in sizes(api)] == [hour(0), hour(3)]
     assert len(api.items("/v1/monitors/m/scores", column="x")) == 2
     assert "secret" not in api.get(f"/v1/alerts/{alert['id']}").text
+
+
+def test_erased_rows_can_be_loaded_again_under_their_key(api):
+    api.watch(**HOURLY)
+
+    def send(index):
+        return api.ok(
+            "POST", "/v1/monitors/m/samples", json=rows(hour(index)), headers={"Idempotency-Key": f"k{index}"}
+        )
+
+    assert [send(0)["duplicate"], send(1)["duplicate"]] == [False, False]
+    api.ok("DELETE", "/v1/monitors/m/samples", params={"until": hour(1)})
+    assert [send(0)["duplicate"], send(1)["duplicate"]] == [False, True]
+
+
+def test_a_segments_label_goes_when_its_windows_are_erased_one_at_a_time(api):
+    def table(index, shift):
+        return rows(hour(index), shift=shift, seed=index) | {"paid_by": ["secret"] * 200}
+
+    api.watch(reference=False, **HOURLY, segment_by="paid_by", baseline={"type": "rolling", "count": 2})
+    for index in range(4):
+        api.post_rows(table(index, shift=3 * (index > 1)))
+    api.tick(seconds=5)
+    assert {"paid_by": "secret"} in [alert["segment"] for alert in api.alerts()]
+    for index in range(4):
+        api.ok("DELETE", "/v1/monitors/m/samples", params={"until": hour(index + 1)})
+    assert "secret" not in api.get("/v1/alerts").text

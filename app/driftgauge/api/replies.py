@@ -51,11 +51,18 @@ class Monitor(MonitorOptions):
     rows_received: int = Field(description="All the rows ever accepted, with those since replaced or erased.")
     last_received_at: datetime | None
     column_types: dict[str, ColumnType] = Field(examples=[{"dep_time": "numeric", "carrier": "categorical"}])
+    file_habits: dict[str, Any] = Field(description="What its files have settled, for a client that reads them itself.")
 
     @classmethod
     def of(cls, row: schema.Monitor) -> Self:
         own = {name: getattr(row, name) for name in ("name", "created_at", "reference_version", "rows_received")}
-        return cls(**row.options, **own, last_received_at=row.last_received_at, column_types=row.types)
+        return cls(
+            **row.options,
+            **own,
+            last_received_at=row.last_received_at,
+            column_types=row.types,
+            file_habits=row.file_habits,
+        )
 
 
 class Reference(Reply):

@@ -12,6 +12,7 @@ from driftgauge.api.service import MonitorName, Served
 from driftgauge.monitoring import erasing, grouping, references
 from driftgauge.monitoring.ingest import Accepted
 from driftgauge.monitoring.paging import Span
+from driftgauge.tables import Habits, parse_json
 
 router = APIRouter(prefix="/monitors/{name}", tags=["Samples"], responses=described(404))
 
@@ -39,10 +40,19 @@ class Erased(BaseModel):
 
 
 @router.put("/reference", status_code=201, responses=described(409), openapi_extra=_TABLE_BODY)
-def put_reference(service: Served, name: MonitorName, body: Body) -> replies.Reference:
+def put_reference(
+    service: Served,
+    name: MonitorName,
+    body: Body,
+    file_habits: Annotated[
+        str,
+        Header(max_length=200, description="With a profile: what its file showed, as in a monitor's `file_habits`."),
+    ] = "{}",
+) -> replies.Reference:
     """Make a new reference version, and the monitor if it is missing. The reference fixes the column types."""
+    shown = Habits.told(parse_json(file_habits.encode()))
     return replies.Reference.of(
-        references.put_reference(service.database, name, body, service.clock(), service.settings)
+        references.put_reference(service.database, name, body, service.clock(), service.settings, shown)
     )
 
 

@@ -26,6 +26,7 @@ _RESOLUTIONS = {
     "rescored": "Its window was scored again, with other rows.",
     "recovered": "It has recovered.",
     "reference_changed": "The reference was replaced.",
+    "erased": "The data behind it was erased.",
     "options_changed": "The column is no longer watched.",
 }
 

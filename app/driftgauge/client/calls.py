@@ -1,5 +1,6 @@
 """One method for each call of the HTTP API."""
 
+import json
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -80,8 +81,9 @@ class Client:
             found = self.monitor(monitor)
         except NotFoundError:
             found = None
-        body = packing.pack_reference(table, found, reading)
-        return replies.Reference(**self._call("PUT", path_of("monitors", monitor, "reference"), body))
+        body, shown = packing.pack_reference(table, found, reading)
+        headers = {"File-Habits": json.dumps(shown)} if shown else {}
+        return replies.Reference(**self._call("PUT", path_of("monitors", monitor, "reference"), body, headers=headers))
 
     def accept_reference(self, monitor: str, *, since: Time | None, until: Time | None = None) -> replies.Reference:
         """Make the stored windows that start in a range the new reference version."""

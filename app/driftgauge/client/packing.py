@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -12,7 +13,7 @@ import polars as pl
 from driftgauge.client.replies import Monitor
 from driftgauge.errors import InputError, quoted
 from driftgauge.options import Options, validated
-from driftgauge.profiles import MAGIC, Profile
+from driftgauge.profiles import MAGIC, FillSummary, Profile
 from driftgauge.profiling import Source, habits_of, open_source, profile_of, reference_profile
 from driftgauge.tables import ColumnType, Habits, ReadOptions, Table, as_labels, may_unpack_past, type_column
 
@@ -29,15 +30,21 @@ def pack_samples(table: Any, monitor: Monitor, reading: Mapping[str, Any]) -> by
     windows = None if options.timestamp and options.window else 0
 
     def summarise(source: Source) -> Profile:
-        return profile_of(source, options.layout(known), newest_windows=windows)
+        return _with_empty_columns_untyped(profile_of(source, options.layout(known), newest_windows=windows))
 
-    return _pack(table, options, Habits().expecting(monitor.column_types), summarise, read_here=bool(reading))
+    return _pack(table, options, _habits(monitor), summarise, read_here=bool(reading))
 
 
-def pack_reference(table: Any, monitor: Monitor | None, reading: Mapping[str, Any]) -> bytes:
+def pack_reference(table: Any, monitor: Monitor | None, reading: Mapping[str, Any]) -> tuple[bytes, dict[str, str]]:
+    """The body and, if that is a profile, what the file showed of how numbers and dates are written."""
     options = options_of(monitor, reading)
-    habits = Habits().expecting(monitor.column_types if monitor else ())
-    return _pack(table, options, habits, lambda source: _as_reference(source, options), read_here=bool(reading))
+    shown: dict[str, str] = {}
+
+    def summarise(source: Source) -> Profile:
+        shown.update(habits_of(source).shown)
+        return _as_reference(source, options)
+
+    return _pack(table, options, _habits(monitor), summarise, read_here=bool(reading)), shown
 
 
 def pack_pair(reference: Any, current: Any, options: Options) -> tuple[bytes, bytes]:
@@ -64,6 +71,22 @@ def options_of(monitor: Monitor | None, reading: Mapping[str, Any]) -> Options:
 
 def ignored_columns(options: Options) -> set[str]:
     return {name for name, column in options.columns.items() if column.ignore and name != options.timestamp}
+
+
+def _habits(monitor: Monitor | None) -> Habits:
+    return Habits.from_json(monitor.file_habits).expecting(monitor.column_types) if monitor else Habits()
+
+
+def _with_empty_columns_untyped(profile: Profile) -> Profile:
+    """The monitor may learn such a column's type later, and a rerun under the same key must send the same bytes."""
+    empty = [name for name, column in profile.whole.columns.items() if column.nulls == profile.rows]
+    types = dict(profile.layout.types)
+    types |= dict.fromkeys(empty, "empty")
+    parts = {
+        part: replace(summary, columns=summary.columns | dict.fromkeys(empty, FillSummary(0, summary.rows)))
+        for part, summary in profile.parts.items()
+    }
+    return Profile(replace(profile.layout, types=types), parts)
 
 
 def _as_reference(source: Source, options: Options) -> Profile:

@@ -21,6 +21,7 @@ class Monitor(Reply):
     rows_received: int
     last_received_at: datetime | None
     column_types: dict[str, str]
+    file_habits: dict[str, Any]
 
     @property
     def options(self) -> dict[str, Any]:

@@ -113,7 +113,7 @@ def _monitor_step(client: Client, name: str, wanted: MonitorOptions, stored: Mon
     known = {option: value for option, value in stored.options.items() if option in MonitorOptions.model_fields}
     current = validated(MonitorOptions, known)
     cut = changed_cut(current, wanted)
-    if cut and stored.reference_version:
+    if cut and (stored.reference_version or stored.rows_received):
         raise ConflictError(
             f"In the monitor {quoted(name)}: `{cut}` cannot change once a monitor holds data. "
             "Give the monitor another name, or change it back."

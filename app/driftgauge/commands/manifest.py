@@ -43,6 +43,10 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
+# YAML 1.1 reads 1e-3 as text.
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[0-9]+(\.[0-9]*)?[eE][-+]?[0-9]+$"), "0123456789")
+
+
 def read_manifest(path: Path) -> Manifest:
     try:
         document = yaml.load(path.read_bytes(), _Loader)
@@ -77,7 +81,7 @@ def _section(kind: str, model: type[M], entries: dict[str, dict[str, Any] | None
 
 def _checked_channel(options: dict[str, Any]) -> ChannelOptions:
     filled = {
-        name: re.sub(r"\$\{(\w+)\}", _variable, value) if isinstance(value, str) else value
+        name: re.sub(r"\$\{([^}]*)\}", _variable, value) if isinstance(value, str) else value
         for name, value in options.items()
     }
     channel = validated(ChannelOptions, filled)
@@ -88,6 +92,8 @@ def _checked_channel(options: dict[str, Any]) -> ChannelOptions:
 
 
 def _variable(found: re.Match[str]) -> str:
+    if not re.fullmatch(r"\w+", found[1]):
+        raise InputError("Only ${NAME} is replaced, with no default or other syntax. Correct it.")
     if not os.environ.get(found[1]):
         raise InputError(f"The environment variable {found[1]} is not set. Export it.")
     return os.environ[found[1]]

@@ -17,7 +17,7 @@ from driftgauge.verdicts.report import worst_first
 Kind = Literal["drift", "no_data", "check_failed"]
 Reason = Literal[
     "drifted", "severity_changed", "no_data", "check_failed",
-    "cleared", "rescored", "recovered", "reference_changed", "options_changed",
+    "cleared", "rescored", "recovered", "reference_changed", "options_changed", "erased",
     "acknowledged", "unacknowledged",
 ]  # fmt: skip
 
@@ -67,7 +67,7 @@ def set_condition(session: Session, monitor: Monitor, kind: Kind, message: str |
     if alert and message:
         alert.message = message
     elif alert:
-        _resolve(session, alert, "recovered", now)
+        resolve(session, alert, "recovered", now)
     elif message and kind != "drift":
         alert = Alert(
             monitor_id=monitor.id, kind=kind, severity="warning", message=message, started_at=now, fired_at=now
@@ -78,7 +78,7 @@ def set_condition(session: Session, monitor: Monitor, kind: Kind, message: str |
 
 def resolve_drift(session: Session, monitor: Monitor, reason: Reason, now: datetime) -> None:
     for alert in open_alerts(session, monitor, "drift"):
-        _resolve(session, alert, reason, now)
+        resolve(session, alert, reason, now)
 
 
 def resolve_unwatched(session: Session, monitor: Monitor, options: MonitorOptions, now: datetime) -> None:
@@ -86,7 +86,7 @@ def resolve_unwatched(session: Session, monitor: Monitor, options: MonitorOption
     for alert in open_alerts(session, monitor, "drift"):
         column = options.columns.get(alert.column) if alert.column is not None else None
         if column and (column.ignore or not column.alert):
-            _resolve(session, alert, "options_changed", now)
+            resolve(session, alert, "options_changed", now)
 
 
 def set_acknowledgement(session: Session, alert: Alert, by: str | None, comment: str | None, now: datetime) -> None:
@@ -96,7 +96,7 @@ def set_acknowledgement(session: Session, alert: Alert, by: str | None, comment:
 
 
 def announce_firing(session: Session, monitor: Monitor, now: datetime) -> None:
-    """Tell channels that are new to the monitor of the alerts that already fire."""
+    """Tell the channels that have not heard of them of the alerts that already fire."""
     for alert in session.scalars(select(Alert).where(Alert.state == "firing", Alert.monitor_id == monitor.id)).all():
         Outbox.of(session, monitor, now).announce(alert)
 
@@ -138,7 +138,7 @@ def _move(
     _transition(session, alert, state, reason, now, check)
 
 
-def _resolve(session: Session, alert: Alert, reason: Reason, now: datetime) -> None:
+def resolve(session: Session, alert: Alert, reason: Reason, now: datetime) -> None:
     alert.resolved_at, alert.resolution = max(now, alert.started_at), reason
     _transition(session, alert, "resolved", reason, now)
 

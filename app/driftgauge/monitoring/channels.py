@@ -1,6 +1,5 @@
 """Setting, testing and deleting channels."""
 
-import uuid
 from collections.abc import Collection
 from datetime import datetime
 
@@ -13,8 +12,10 @@ from driftgauge.channels import ChannelType, webhook
 from driftgauge.channels.attempt import Outcome, Target
 from driftgauge.channels.message import Message
 from driftgauge.errors import ConflictError, InputError, NotFoundError, quoted
+from driftgauge.monitoring import alerts
 from driftgauge.monitoring.alert_rules import Severity
 from driftgauge.monitoring.links import link_to
+from driftgauge.monitoring.outbox import new_message_id
 from driftgauge.monitoring.paging import Page, Paging
 from driftgauge.settings import Settings
 from driftgauge.store import Database
@@ -55,6 +56,7 @@ def put_channel(database: Database, name: str, options: ChannelOptions, now: dat
         generated = options.type == "webhook" and not (secret or channel.secret)
         channel.secret = (secret or channel.secret or webhook.new_secret()) if options.type == "webhook" else None
         _retry_now(session, channel.id, now)
+    _catch_up(database, name, now)
     return channel, created, generated
 
 
@@ -72,8 +74,7 @@ def delete_channel(database: Database, name: str) -> None:
     """Delete the channel with its deliveries, provided that no monitor counts on it."""
     with database.write() as session:
         channel = _find(session, name, lock=True)
-        monitors = session.execute(select(Monitor.name, Monitor.options).order_by(Monitor.name))
-        if users := [monitor for monitor, options in monitors if name in options.get("channels", ())]:
+        if users := _users(session, name):
             raise ConflictError(
                 f"Monitors still send to this channel: {', '.join(users[:10])}. Take it out of their `channels` first."
             )
@@ -89,6 +90,8 @@ def send_test(database: Database, name: str, settings: Settings, now: datetime) 
         record_result(session, channel.id, outcome, now)
         if outcome.verdict == "delivered":
             _retry_now(session, channel.id, now)
+    if outcome.verdict == "delivered":
+        _catch_up(database, name, now)
     return outcome
 
 
@@ -108,9 +111,19 @@ def require_channels(session: Session, names: Collection[str]) -> None:
         raise InputError(_no_channel(min(missing)), field="channels")
 
 
-def new_message_id() -> str:
-    # Not a row's number, which a restored database would give out again to receivers that drop repeats.
-    return f"msg_{uuid.uuid4().hex}"
+def _users(session: Session, name: str) -> list[str]:
+    monitors = session.execute(select(Monitor.name, Monitor.options).order_by(Monitor.name))
+    return [monitor for monitor, options in monitors if name in options.get("channels", ())]
+
+
+def _catch_up(database: Database, name: str, now: datetime) -> None:
+    """The channel may have been mended, or now take warnings, so it hears of what fires unknown to it."""
+    with database.read() as session:
+        users = _users(session, name)
+    for user in users:
+        with database.write() as session:
+            if monitor := session.scalar(select(Monitor).where(Monitor.name == user).with_for_update()):
+                alerts.announce_firing(session, monitor, now)
 
 
 def _retry_now(session: Session, channel_id: int, now: datetime) -> None:

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from driftgauge.errors import InputError
-from driftgauge.monitoring import history, monitors
+from driftgauge.monitoring import alerts, history, monitors
 from driftgauge.monitoring.access import OWNER, Access
 from driftgauge.monitoring.compaction import erasing
 from driftgauge.monitoring.options import MonitorOptions, options_of
 from driftgauge.monitoring.paging import Span
 from driftgauge.store import Database
-from driftgauge.store.schema import Alert, AlertEvent, Check, Monitor, Notice, Score, Window
+from driftgauge.store.schema import Alert, AlertEvent, Check, Monitor, Notice, Receipt, Score, Window
 from driftgauge.timing import INSTANT
 from driftgauge.verdicts import Report
 
@@ -34,10 +34,13 @@ def erase_windows(database: Database, name: str, span: Span, now: datetime) -> i
             select(func.count(), func.min(Window.start), func.max(Window.start)).where(chosen)
         ).one()
         if count:
-            # An alert that lived wholly inside the range has nothing left to be about.
-            session.execute(delete(Alert).where(_lived_within(monitor, first, last)))
             _erase_quotes(session, monitor, first, last)
             session.execute(delete(Window).where(chosen))
+            _erase_alerts(
+                session, monitor, _lived_within(monitor, first, last) | _outlived_its_label(monitor, last), now
+            )
+            reloadable = Receipt.first_window >= first, Receipt.last_window <= last
+            session.execute(delete(Receipt).where(Receipt.monitor_id == monitor.id, *reloadable))
             monitors.mark_changed(monitor, now)
     return count
 
@@ -49,14 +52,30 @@ def erase_check(database: Database, check_id: int, now: datetime, access: Access
         monitor = session.get(Monitor, check.monitor_id, with_for_update=True) if check.monitor_id else None
         if monitor and (window := session.get(Window, check.window_id)):
             # Such an alert is named after a label that may have occurred in no other window.
-            session.execute(
-                delete(Alert).where(_lived_within(monitor, window.start, window.start), Alert.segment.is_not(None))
-            )
             _erase_quotes(session, monitor, window.start, window.start)
+            _erase_alerts(
+                session, monitor, _lived_within(monitor, window.start, window.start) & Alert.segment.is_not(None), now
+            )
             if window.waiting_since is None:
                 window.profile, window.revision = None, window.revision + 1
             monitors.mark_changed(monitor, now)
         session.execute(delete(Check).where(Check.id == check_id))
+
+
+def _erase_alerts(session: Session, monitor: Monitor, chosen: Any, now: datetime) -> None:
+    """Such alerts have nothing left to be about. One that a channel knows to be firing stays, bare, to be resolved."""
+    for alert in session.scalars(select(Alert).where(chosen)).all():
+        if alert.state == "firing" and alert.told:
+            alert.segment = alert.segment and dict.fromkeys(alert.segment, "(erased)")
+            alerts.resolve(session, alert, "erased", now)
+        else:
+            session.execute(delete(Alert).where(Alert.id == alert.id))
+
+
+def _outlived_its_label(monitor: Monitor, last: datetime) -> Any:
+    """A segment's alert whose drifted windows have all been erased, perhaps one at a time."""
+    left = exists().where(Window.monitor_id == monitor.id, Window.start.between(Alert.started_at, Alert.message_window))
+    return (Alert.monitor_id == monitor.id) & Alert.segment.is_not(None) & (Alert.started_at <= last) & ~left
 
 
 def _lived_within(monitor: Monitor, first: datetime, last: datetime) -> Any:

@@ -76,10 +76,9 @@ def ingest(
         monitor = monitors.lock_again(session, seen)
         if earlier := _earlier_answer(session, monitor, idempotency_key, digest, now):
             return earlier
-        if batch.pieces:
-            _store(session, monitor, batch, now, replace)
+        starts = _store(session, monitor, batch, now, replace) if batch.pieces else []
         if idempotency_key:
-            session.merge(_receipt(monitor, idempotency_key, digest, accepted, now))
+            session.merge(_receipt(monitor, idempotency_key, digest, accepted, starts, now))
     return accepted
 
 
@@ -99,10 +98,11 @@ def ingest_rows(database: Database, name: str, rows: Sequence[Row], now: datetim
         monitor = monitors.lock_again(session, seen)
         if keys and session.scalar(select(exists().where(Receipt.monitor_id == monitor.id, Receipt.key.in_(keys)))):
             return False
-        _store(session, monitor, batch, now, replace=False)
+        starts = _store(session, monitor, batch, now, replace=False)
         for _, upload, key in rows:
             if key:
-                session.add(_receipt(monitor, key, _digest(upload, replace=False), Accepted(rows=1, windows=1), now))
+                digest = _digest(upload, replace=False)
+                session.add(_receipt(monitor, key, digest, Accepted(rows=1, windows=1), starts, now))
     return True
 
 
@@ -141,7 +141,8 @@ def _cut(source: Table | Profile, layout: Layout, now: datetime, limits: Limits)
     return {start: profile for start, profile in profiles.items() if profile.rows}
 
 
-def _store(session: Session, monitor: Monitor, batch: _Prepared, now: datetime, replace: bool) -> None:
+def _store(session: Session, monitor: Monitor, batch: _Prepared, now: datetime, replace: bool) -> list[datetime]:
+    """Returns the starts of the windows touched, oldest first."""
     options, pieces = options_of(monitor), batch.pieces
     _learn_types(monitor, batch.types)
     _learn_habits(monitor, batch.habits)
@@ -171,6 +172,7 @@ def _store(session: Session, monitor: Monitor, batch: _Prepared, now: datetime, 
         now if window.unfolded_batches >= windows.FOLD_AT else windows.due_at(window, options) for window in touched
     ]
     monitor.due_at = min(filter(None, [*wanted, monitor.due_at, alerts.stale_at(monitor, options)]))
+    return [window.start for window in touched]
 
 
 def _windows(
@@ -223,8 +225,11 @@ def _digest(upload: Upload, replace: bool) -> str:
     return hashlib.sha256(upload.data).hexdigest() + ("-replace" if replace else "")
 
 
-def _receipt(monitor: Monitor, key: str, digest: str, answer: Accepted, now: datetime) -> Receipt:
-    return Receipt(monitor_id=monitor.id, key=key, digest=digest, answer=answer.model_dump(), created_at=now)
+def _receipt(
+    monitor: Monitor, key: str, digest: str, answer: Accepted, starts: list[datetime], now: datetime
+) -> Receipt:
+    span = {"first_window": starts[0], "last_window": starts[-1]} if starts else {}
+    return Receipt(monitor_id=monitor.id, key=key, digest=digest, answer=answer.model_dump(), created_at=now, **span)
 
 
 def _earlier_answer(session: Session, monitor: Monitor, key: str | None, digest: str, now: datetime) -> Accepted | None:
@@ -233,7 +238,8 @@ def _earlier_answer(session: Session, monitor: Monitor, key: str | None, digest:
         return None
     if receipt.digest != digest:
         raise InputError(
-            "This Idempotency-Key was already used with another body. Give each batch a key of its own.",
+            "This Idempotency-Key was already used with another body, whose rows are stored. "
+            "If these are other rows, give them a key of their own.",
             field="Idempotency-Key",
         )
     return Accepted.model_validate({**receipt.answer, "duplicate": True})

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, joinedload
 
-from driftgauge.errors import ConflictError, InputError, NotFoundError
+from driftgauge.errors import ConflictError, InputError, NotFoundError, quoted
 from driftgauge.monitoring import alerts, history, monitors
 from driftgauge.monitoring.access import Access
 from driftgauge.monitoring.options import Name, options_of
@@ -16,6 +16,7 @@ from driftgauge.monitoring.paging import Page, Paging, Time, in_zone
 from driftgauge.options import ColumnName, LengthText
 from driftgauge.store import Database
 from driftgauge.store.schema import Alert, Monitor, Silence
+from driftgauge.tables import Habits
 from driftgauge.timing import parse_length
 
 Comment = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$", description="Why, for whoever looks next.")]
@@ -79,7 +80,7 @@ def create_silence(database: Database, wanted: NewSilence, access: Access, now: 
             raise InputError("`ends_at` must be in the future, and after `starts_at`.", field="ends_at")
         silence = Silence(
             monitor=monitor,
-            column=wanted.column,
+            column=None if wanted.column is None else _known_column(monitor, wanted.column),
             comment=wanted.comment,
             created_by=access.name,
             created_at=now,
@@ -140,6 +141,14 @@ def lift_ended_silences(session: Session, monitor: Monitor, now: datetime) -> da
         for silence in ended:
             silence.lifted = True
     return session.scalar(select(func.min(Silence.ends_at)).where(unlifted))
+
+
+def _known_column(monitor: Monitor, name: str) -> str:
+    """Spelt as the monitor spells it. A silence on any other name would silence nothing."""
+    known = Habits().expecting(monitor.types).respellings([name]).get(name, name)
+    if monitor.types and known not in monitor.types:
+        raise InputError(f"The monitor has no column {quoted(name)}. See its `column_types`.", field="column")
+    return known
 
 
 def _lock_alert(session: Session, alert_id: int, access: Access) -> Alert:

@@ -3,6 +3,7 @@
 Everything here runs under the lock of the monitor's row, so a monitor's deliveries are numbered in their order.
 """
 
+import uuid
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -13,7 +14,6 @@ from sqlalchemy.orm import Session
 
 from driftgauge.channels.services import INCIDENT_SERVICE
 from driftgauge.monitoring.alert_rules import news
-from driftgauge.monitoring.channels import new_message_id
 from driftgauge.store.schema import Alert, Channel, Delivery, Monitor, Notice, Silence
 
 # However long a backlog takes, and whatever becomes of the process that works on it, news waits no longer than this.
@@ -100,6 +100,11 @@ class Outbox:
         untried = (Delivery.state == "pending") & (Delivery.attempts == 0)
         query = select(Delivery).where(untried, Delivery.monitor_id == self._monitor.id, Delivery.held)
         return {delivery.channel_id: delivery for delivery in self._session.scalars(query.with_for_update())}
+
+
+def new_message_id() -> str:
+    # Not a row's number, which a restored database would give out again to receivers that drop repeats.
+    return f"msg_{uuid.uuid4().hex}"
 
 
 def _as_it_stands(alert: Alert) -> dict[str, Any]:

@@ -25,9 +25,14 @@ from driftgauge.verdicts.history import Key
 from driftgauge.verdicts.learning import full_windows
 
 
-def put_reference(database: Database, name: str, table: Any, now: datetime, limits: Limits | None = None) -> Reference:
-    """Make `table` the newest reference version, and make the monitor if it is missing."""
-    options, earlier, limits = MonitorOptions(), Habits(), limits or NO_LIMITS
+def put_reference(
+    database: Database, name: str, table: Any, now: datetime, limits: Limits = NO_LIMITS, told: Habits | None = None
+) -> Reference:
+    """Make `table` the newest reference version, and make the monitor if it is missing.
+
+    `told` is what the file behind a profile showed to the client that read it.
+    """
+    options, earlier = MonitorOptions(), Habits()
     with suppress(NotFoundError):
         seen = monitors.get_monitor(database, name)
         # The names keep their spelling, since the stored windows have it.
@@ -49,7 +54,8 @@ def put_reference(database: Database, name: str, table: Any, now: datetime, limi
         reference.monitor_id, reference.version = monitor.id, (monitor.reference_version or 0) + 1
         session.add(reference)
         monitor.reference_version, monitor.types = reference.version, reference.types
-        monitor.file_habits = Habits.from_json(monitor.file_habits).overruled_by(habits_of(source)).to_json()
+        habits = Habits.from_json(monitor.file_habits).overruled_by(told or Habits()).overruled_by(habits_of(source))
+        monitor.file_habits = habits.to_json()
         alerts.resolve_drift(session, monitor, "reference_changed", now)
         monitors.mark_changed(monitor, now)
     return reference

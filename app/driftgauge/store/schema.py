@@ -146,6 +146,9 @@ class Receipt(Base):
     key: Mapped[str] = mapped_column(primary_key=True)
     digest: Mapped[str]
     answer: Mapped[dict[str, Any]]
+    # The starts of the oldest and newest windows that it touched. Erasing them all frees its key.
+    first_window: Mapped[datetime | None]
+    last_window: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(index=True)
 
 

@@ -1,10 +1,14 @@
 """What earlier files settle about later ones, where a file alone leaves a doubt."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+from driftgauge.errors import InputError
+from driftgauge.tables.dates import DAY_FIRST, MONTH_FIRST
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,18 @@ class Habits:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Habits":
         return cls(tuple(stored.get("columns", ())), stored.get("shown", {}))
+
+    @classmethod
+    def told(cls, shown: Any) -> "Habits":
+        """What a client says that a file showed."""
+        if not isinstance(shown, dict) or not all(
+            way in (DAY_FIRST, MONTH_FIRST)
+            if habit == "date_order"
+            else re.fullmatch(r"decimal[\t -~]?", habit) and way in (".", ",")
+            for habit, way in shown.items()
+        ):
+            raise InputError("File-Habits is not what a driftgauge client sends. Leave it out.", field="File-Habits")
+        return cls(shown=shown)
 
     def to_json(self) -> dict[str, Any]:
         return {"columns": list(self.columns), "shown": dict(self.shown)}
