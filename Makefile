@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test prove fixtures lint install
+.PHONY: demo test prove fixtures speed accuracy lint install
 
 demo: $(UV)
 	$(UV) sync --locked --inexact --no-dev --extra demo --python $(PYTHON)
@@ -21,6 +21,15 @@ prove: install
 # Only before the first release: afterwards these files stand for what users have stored.
 fixtures: install
 	PYTHONPATH=tests $(BIN)/python -m support.stored_formats
+
+# Prints the tables of docs/speed.md and docs/verdicts.md. Run them on an idle machine.
+speed: install
+	$(BIN)/python benchmarks/speed $(ARGS)
+
+accuracy: $(UV)
+	$(UV) sync --locked --inexact --group benchmark --python $(PYTHON)
+	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/calibration.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -266,7 +266,7 @@ def test_the_openapi_document_is_complete_and_its_examples_work(sqlite_api):
         set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document)))
         <= document["components"]["schemas"].keys()
     )
-    sqlite_api.watch("flights")
+    sqlite_api.watch("flights", reference={"dep_time": [517, 533]})
     sqlite_api.tick(days=2)
     (alert,) = sqlite_api.alerts()
     tried = 0

@@ -265,7 +265,6 @@ def drift(api, index, shift=3):
 
 
 def test_a_mended_channel_hears_of_the_alert_whose_message_it_refused(wired, receiver):
-    wired.ok("PUT", "/v1/channels/c", json=receiver.channel())
     receiver.answers.append(404)
     drift(wired, 47)
     drift(wired, 47)

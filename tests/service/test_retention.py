@@ -108,7 +108,7 @@ def test_everything_else_goes_at_its_own_time(api, receiver):
     options = {"channels": ["c"], "resolve_after": 1, "stale_after": "999d"}
     api.watch(**HOURLY, **options, retention={"scores": "10d", "alerts": "20d"})
     api.ok("POST", "/v1/compare", json={"reference": rows(), "current": rows()})
-    api.ok("POST", "/v1/silences", json={"monitor": "m", "column": "other", "duration": "1s"})
+    api.ok("POST", "/v1/silences", json={"monitor": "m", "column": "paid_by", "duration": "1s"})
     api.ok("POST", "/v1/monitors/m/samples", json=rows(hour(0)), headers={"Idempotency-Key": "a"})
     api.live("D.D")
 

@@ -20,7 +20,7 @@ from driftgauge.monitoring.paging import Page, Paging
 from driftgauge.settings import Settings
 from driftgauge.store import Database
 from driftgauge.store.database import insert_if_missing
-from driftgauge.store.schema import Channel, Delivery, Monitor
+from driftgauge.store.schema import Alert, Channel, Delivery, Monitor, Notice
 
 
 class ChannelOptions(BaseModel):
@@ -123,7 +123,17 @@ def _catch_up(database: Database, name: str, now: datetime) -> None:
     for user in users:
         with database.write() as session:
             if monitor := session.scalar(select(Monitor).where(Monitor.name == user).with_for_update()):
+                _forget_failed_news(session, monitor, name)
                 alerts.announce_firing(session, monitor, now)
+
+
+def _forget_failed_news(session: Session, monitor: Monitor, name: str) -> None:
+    """A firing alert whose latest message to this channel failed counts as never told."""
+    for alert in session.scalars(select(Alert).where(Alert.state == "firing", Alert.monitor_id == monitor.id)).all():
+        about = select(Delivery).join_from(Notice, Delivery).join(Channel).where(Notice.alert_id == alert.id)
+        latest = session.scalar(about.where(Channel.name == name).order_by(Delivery.id.desc()).limit(1))
+        if latest and latest.state == "failed" and alert.told:
+            alert.told = {key: told for key, told in alert.told.items() if key != str(latest.channel_id)}
 
 
 def _retry_now(session: Session, channel_id: int, now: datetime) -> None:

@@ -14,7 +14,7 @@ from driftgauge.monitoring import channels
 from driftgauge.monitoring.links import link_to
 from driftgauge.settings import Settings
 from driftgauge.store import Database
-from driftgauge.store.schema import Alert, Delivery, Monitor, Notice
+from driftgauge.store.schema import Alert, Delivery, Notice
 
 log = logging.getLogger(__name__)
 
@@ -105,21 +105,11 @@ def _finish(database: Database, delivery: Delivery, outcome: Outcome | None, now
     # If the lease ran out, the attempt that took over has the last word.
     mine = update(Delivery).where(Delivery.id == delivery.id, Delivery.attempts == delivery.attempts)
     with database.write() as session:
-        if state == "failed":
-            _count_as_untold(session, delivery)
         if outcome:
             channels.record_result(session, delivery.channel_id, outcome, now)
         session.execute(
             mine.values(state=state, detail=detail, due_at=now + wait, leased_until=None, finished_at=finished_at)
         )
-
-
-def _count_as_untold(session: Session, delivery: Delivery) -> None:
-    """The channel never heard that these alerts fired, so it is told once it is mended."""
-    session.get(Monitor, delivery.monitor_id, with_for_update=True)
-    fired = select(Notice.alert_id).where(Notice.delivery_id == delivery.id, Notice.change == "fired")
-    for alert in session.scalars(select(Alert).where(Alert.id.in_(fired), Alert.told.is_not(None))):
-        alert.told = {key: told for key, told in (alert.told or {}).items() if key != str(delivery.channel_id)} or None
 
 
 def _message(session: Session, delivery: Delivery, public_url: str) -> Message | None:

@@ -14,9 +14,9 @@ Counts = NDArray[np.int64]
 
 # Where a sorted column's finite values start, and where its positive infinities and its NaNs do.
 _NOT_FINITE = np.array([np.finfo(float).min, np.inf, np.nan])
-# Small enough for the processor's cache, and for numpy to take a dot product in this thread.
-_CHUNK = 8192
-_ONES = np.ones(_CHUNK)
+# Small enough for the processor's cache, and large enough that threads seldom hand over the interpreter's lock.
+_CHUNK = 2**17
+_FEW_VALUES = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,12 +131,12 @@ class NumericSummary:
         fewest = max(2, math.ceil(share * self.count - 1e-6))
         if self.count - len(self.values) < fewest - 1:
             return self.values[:0]
-        if len(self.values) <= _CHUNK:
+        if len(self.values) <= _FEW_VALUES:
             return self.values[self.ties >= fewest]
         # Each of them must cover a point of this grid, so there is no need to look at the rest.
-        candidates = np.unique(self.quantiles(np.arange(share / 2, 1, share / 2)))
-        index = self.values.searchsorted(candidates)
-        return candidates[self.low[index + 1] - self.high[index] >= fewest]
+        index = self._positions(np.arange(share / 2, 1 - share / 4, share / 2))
+        index = index[np.append(True, index[1:] != index[:-1])]
+        return self.values[index[self.low[index + 1] - self.high[index] >= fewest]]
 
     @classmethod
     def merge(cls, parts: Sequence["NumericSummary"], sample: Floats) -> "NumericSummary":
@@ -218,8 +218,9 @@ def _moments(ordered: Floats) -> tuple[float, float]:
     with np.errstate(all="ignore"):
         for start in range(0, len(ordered), _CHUNK):
             offsets = ordered[start : start + _CHUNK] - median
-            total += float(offsets.dot(_ONES[: len(offsets)]))
-            squares += float(offsets.dot(offsets))
+            # Not `dot`, whose BLAS would start threads of its own.
+            total += float(np.einsum("i->", offsets))
+            squares += float(np.einsum("i,i", offsets, offsets))
     mean = total / len(ordered)
     return median + mean, abs(squares - total * mean)
 
