@@ -6,7 +6,7 @@ from typing import Any
 
 from driftgauge.errors import InputError
 from driftgauge.options import Options, validated
-from driftgauge.profiles import Profile
+from driftgauge.profiles import Profile, Summary
 from driftgauge.profiling import cut_options, habits_of, open_source, profile_of, reference_profile
 from driftgauge.tables import NO_LIMITS, Limits
 from driftgauge.verdicts import Report, judge, learn
@@ -22,6 +22,13 @@ def compare(reference: Any, current: Any, **options: Any) -> Report:
 
 
 def compare_with(reference: Any, current: Any, options: Options, limits: Limits | None = None) -> Report:
+    return compare_profiled(reference, current, options, limits)[0]
+
+
+def compare_profiled(
+    reference: Any, current: Any, options: Options, limits: Limits | None = None
+) -> tuple[Report, list[Summary]]:
+    """The report, and the summaries of both whole tables."""
     limits = limits or NO_LIMITS
     with _blaming("reference"):
         reference = open_source(reference, options, limits)
@@ -33,7 +40,7 @@ def compare_with(reference: Any, current: Any, options: Options, limits: Limits 
         if isinstance(current, Profile):
             expected.layout.check_same_cut(current.layout, ["segment_by"])
         observed = profile_of(current, options.layout(expected.layout.types), limits, newest_windows=0)
-    return judge(expected, observed, options, learn(expected, options)).report
+    return judge(expected, observed, options, learn(expected, options)).report, [expected.whole, observed.whole]
 
 
 @contextmanager

@@ -165,6 +165,6 @@ def _fill(path: Path, first: int, after: int) -> None:
             "SELECT 1, n + 1, at, name, '', 'js', 0.1, iif(n < 10, 'drifted', 'ok') FROM hours CROSS JOIN names"
         )
         database.execute(
-            'INSERT INTO alerts (monitor_id, kind, "column", state, severity, message, started_at, streak) '
-            "SELECT 1, 'drift', 'c' || (n % 50), iif(n < 100, 'firing', 'resolved'), 'warning', '', at, 0 FROM hours"
+            'INSERT INTO alerts (monitor_id, kind, "column", state, severity, message, started_at, streak, rank) '
+            "SELECT 1, 'drift', 'c' || (n % 50), iif(n < 100, 'firing', 'resolved'), 'warning', '', at, 0, 0 FROM hours"
         )

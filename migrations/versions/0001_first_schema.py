@@ -209,6 +209,7 @@ def upgrade() -> None:
         sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("report", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("readings", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("pair", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(["monitor_id"], ["monitors.id"], name=op.f("fk_checks_monitor_id"), ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["window_id"], ["windows.id"], name=op.f("fk_checks_window_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_checks")),

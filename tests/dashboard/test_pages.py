@@ -190,3 +190,13 @@ def test_exports_hold_every_row_and_no_formula(sqlite_api, monkeypatch):
     for path, each in (("/exports/monitors/m/scores.csv", 3), ("/exports/alerts.csv", 1)):
         found = csv.DictReader(io.StringIO(api.get(path).content.decode("utf-8-sig")))
         assert sorted(row["column"] for row in found) == sorted(safe * each)
+
+
+def test_a_comparison_with_dependence_drift_plots_the_pair(api):
+    a, noise = rows(count=900)["x"], rows(count=900, seed=1)["x"]
+    b = [value + other / 3 for value, other in zip(a, noise, strict=True)]
+    check = api.ok("POST", "/v1/compare", json={"reference": {"a": a, "b": b}, "current": {"a": a, "b": b[::-1]}})
+    sign_in(api)
+    page = api.get(f"/checks/{check['id']}").text
+    assert re.search(r"[ab] \(up\) against [ab] \(across\)", page)
+    assert 800 < page.count("h.01") <= 1200

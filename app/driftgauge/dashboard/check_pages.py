@@ -32,7 +32,6 @@ def show_check(request: Request, service: Served, viewer: Viewer, id: RowId) -> 
     report, segment = Report.model_validate(check.report), segment_from(request.query_params.get("segment") or None)
     columns = worst_first(timelines.columns_in(report, segment))
     moved = segment is None and evidence.moved_together(report)
-    sides = evidence.summaries_of(service.database, check) if moved else None
     return page(
         request,
         "check.html",
@@ -42,7 +41,7 @@ def show_check(request: Request, service: Served, viewer: Viewer, id: RowId) -> 
         search=search,
         listing=search.listing(columns, lambda column: column.column, _COLUMNS_A_PAGE),
         moved=moved,
-        pair=sides and evidence.changed_pair(report, sides),
+        pair=evidence.pair_of(service.database, check, report) if moved else None,
     )
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import delete, exists, insert, select
 from sqlalchemy.orm import Session
 
-from driftgauge.comparison import compare_with
-from driftgauge.monitoring import alerts, monitors, windows
+from driftgauge.comparison import compare_profiled
+from driftgauge.monitoring import alerts, evidence, monitors, windows
 from driftgauge.monitoring.alert_rules import segment_key
 from driftgauge.monitoring.baselines import Baseline, baseline_for
 from driftgauge.monitoring.options import MonitorOptions, options_of
@@ -31,8 +31,10 @@ _LAG_MARGIN = timedelta(minutes=1)
 def compare_and_store(
     database: Database, reference: Any, current: Any, options: Options, now: datetime, limits: Limits | None = None
 ) -> Check:
-    report = compare_with(reference, current, options, limits)
+    report, sides = compare_profiled(reference, current, options, limits)
     check = Check(closed=True, monitor=None, **_fields(report, options, now))
+    if evidence.moved_together(report) and (pair := evidence.changed_pair(report, sides)):
+        check.pair = pair.to_json()
     with database.write() as session:
         session.add(check)
     return check

@@ -24,6 +24,7 @@ from driftgauge.verdicts.report import worst_first
 # Reading a larger profile would make a page wait.
 _LARGEST_PROFILE = 2**25
 _MOST_PAIRED = 12
+_MOST_KEPT_ROWS = 600
 
 
 class ChangedPair(NamedTuple):
@@ -31,6 +32,20 @@ class ChangedPair(NamedTuple):
 
     names: Sequence[str]
     sides: list[Floats]
+
+    def to_json(self) -> dict[str, Any]:
+        thinned = [rows[:: -(-len(rows) // _MOST_KEPT_ROWS)].tolist() for rows in self.sides]
+        return {"names": list(self.names), "sides": thinned}
+
+
+def pair_of(database: Database, check: Check, report: Report) -> ChangedPair | None:
+    """From a monitor's profiles, or from the few rows that a comparison keeps in place of its own."""
+    if check.monitor:
+        sides = summaries_of(database, check)
+        return changed_pair(report, sides) if sides else None
+    with database.read() as session:
+        kept = session.scalar(select(Check.pair).where(Check.id == check.id))
+    return ChangedPair(kept["names"], [np.array(rows) for rows in kept["sides"]]) if kept else None
 
 
 def summaries_of(database: Database, check: Check, segment: SegmentLabels | None = None) -> list[Summary] | None:

@@ -88,7 +88,8 @@ def _open_parquet(path: Path, reading: Reading) -> Batches | None:
     rows = collect(scan.select(pl.len())).item()
     empty = collect(scan.head(0))
     width = len(table_of_frame(empty, reading.limits).columns)
-    if rows * width <= FEWEST_BATCHES * BATCH_CELLS:
+    # Read whole, Parquet is many times faster and needs far less memory than text does, so it goes further.
+    if rows * max(width, 6) <= 2.5 * FEWEST_BATCHES * BATCH_CELLS:
         return None
     size = max(_SAMPLED_RUNS, BATCH_CELLS // width)
     # For a slice polars may load its whole row group, which can be the whole file. So columns take turns.
