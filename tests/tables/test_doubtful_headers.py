@@ -26,3 +26,8 @@ def test_a_title_as_wide_as_the_header_gets_a_message_whose_option_settles_it(tm
 def test_quotes_escaped_with_backslashes_do_not_shift_the_columns(tmp_path):
     assert columns_of(tmp_path, 'a,b\n"he said \\"hi\\", ok",1\n"x",2\n') == ["a", "b"]
     assert driftgauge.profile(tmp_path / "table.csv").whole.columns["b"].values.tolist() == [1, 2]
+
+
+def test_a_row_of_units_that_are_all_dashes_is_not_a_row_of_data(tmp_path):
+    columns_of(tmp_path, "shop,ratio,share\n,-,-\n" + "north,1.5,2\n" * 30)
+    assert driftgauge.profile(tmp_path / "table.csv").rows == 30

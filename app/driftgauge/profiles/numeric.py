@@ -136,7 +136,8 @@ class NumericSummary:
         # Each of them must cover a point of this grid, so there is no need to look at the rest.
         index = self._positions(np.arange(share / 2, 1 - share / 4, share / 2))
         index = index[np.append(True, index[1:] != index[:-1])]
-        return self.values.take(index).compress(self.low[index + 1] - self.high[index] >= fewest)
+        heavy: Counts = index[self.low[index + 1] - self.high[index] >= fewest]
+        return self.values[heavy]
 
     @classmethod
     def merge(cls, parts: Sequence["NumericSummary"], sample: Floats) -> "NumericSummary":

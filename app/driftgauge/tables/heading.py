@@ -147,6 +147,9 @@ class _Head:
         """Or is only a line under the header, as psql and Markdown draw."""
         if re.fullmatch(_RULE, "".join(row)) and any("---" in cell for cell in row):
             return True
+        # A dash stands for "no unit".
+        if set(row) == {"", "-"} and all(self.kinds.get(place) == "number" for place, cell in enumerate(row) if cell):
+            return True
         words = {place: cell for place, cell in enumerate(row) if cell.lower() not in NULL_SPELLINGS}
         over_numbers = any(self.kinds.get(place) == "number" for place in words)
         return over_numbers and all(re.fullmatch(_UNIT, cell) for cell in words.values())
