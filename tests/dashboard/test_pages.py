@@ -127,7 +127,7 @@ def test_a_missing_window_is_a_gap_and_alerts_and_references_are_marked(api):
     assert [words for _, words in whole.values()] == ["no drift", "no drift", "drifted", "drifted", "no drift"]
     scores, quantiles = embedded(api.get("/monitors/m/column?name=x"), "chart")
     stored = [one["score"] for one in api.items("/v1/monitors/m/scores", column="x")]
-    assert scores["data"][1] == [*stored[:2], stored[1], None, *stored[2:], stored[-1], None]
+    assert scores["data"][1] == [*stored[:2], stored[1], None, *stored[2:4], *stored[3:], stored[-1], None]
     start = scores["data"][0][0]
     assert scores["firing"][0][0] == start + 4 * 3600
     assert scores["references"] == [[start + 6 * 3600, "Reference 2"]]
@@ -200,3 +200,14 @@ def test_a_comparison_with_dependence_drift_plots_the_pair(api):
     page = api.get(f"/checks/{check['id']}").text
     assert re.search(r"[ab] \(up\) against [ab] \(across\)", page)
     assert 800 < page.count("h.01") <= 1200
+
+
+def test_the_last_drifted_window_of_a_run_is_drawn_to_its_end(api):
+    api.watch(**HOURLY)
+    for index, shift in enumerate([0, 3, 0]):
+        api.post_rows(rows(hour(index), shift=shift))
+    api.tick(seconds=5)
+    sign_in(api)
+    times, _, _, drifted = embedded(api.get("/monitors/m/column?name=x"), "chart")[0]["data"]
+    marked = [time for time, score in zip(times, drifted, strict=True) if score is not None]
+    assert marked[-1] - marked[0] == pytest.approx(3600, abs=0.01)

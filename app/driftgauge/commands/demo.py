@@ -129,7 +129,8 @@ def _replay_month(client: httpx2.Client, flights: pl.DataFrame) -> None:
         time.sleep(0.2)
     alerts = items("/v1/alerts", monitor="flights")
     print(
-        f"\n2013-{flights['month'][0]:02}: {flights.height:,} flights, {days} checks, {len(alerts)} alerts", flush=True
+        f"\n2013-{flights['month'][0]:02}: {flights.height:,} flights, {days} checks, new alerts: {len(alerts)}",
+        flush=True,
     )
     for alert in reversed(alerts):
         first = client.get(f"/v1/alerts/{alert['id']}").raise_for_status().json()["events"][0]

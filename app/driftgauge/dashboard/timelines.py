@@ -140,7 +140,10 @@ def _steps(checks: Sequence[Any], values: Mapping[int, Sequence[Any] | None], wi
         held: Sequence[Any] = nothing
         for check, following in zip(checks, [*checks[1:], None], strict=True):
             if check.id in values:
-                held = values[check.id] or nothing
+                before, held = held, values[check.id] or nothing
+                # A series that breaks off here, as the drifted one does, would otherwise lose its last step.
+                if any(old is not None and new is None for old, new in zip(before, held, strict=True)):
+                    yield check.window_start.timestamp() - 0.001, *before
                 yield check.window_start.timestamp(), *held
             if following is None or following.window_start > check.window_end:
                 # A step is drawn up to the next point, so a run ends with its last value again, and then a gap.
