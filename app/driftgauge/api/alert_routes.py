@@ -7,17 +7,15 @@ from pydantic import Field
 
 from driftgauge.api import replies
 from driftgauge.api.bodies import Body, json_body, parsed
+from driftgauge.api.export_routes import AlertSelection
 from driftgauge.api.guard import Caller
 from driftgauge.api.problems import described
 from driftgauge.api.service import RowId, Served
 from driftgauge.monitoring import history, muting
-from driftgauge.monitoring.alert_rules import State
-from driftgauge.monitoring.alerts import Kind
 from driftgauge.monitoring.deliveries import DeliveryState
 from driftgauge.monitoring.muting import Acknowledgement, NewSilence
 from driftgauge.monitoring.options import Name
 from driftgauge.monitoring.paging import Paging
-from driftgauge.options import ColumnName
 
 router = APIRouter(tags=["Alerts"])
 
@@ -25,11 +23,8 @@ _ACK_BODY = json_body(Acknowledgement, comment={"comment": "The upstream job is 
 _ACK_BODY["requestBody"]["required"] = False
 
 
-class AlertFilters(Paging):
-    monitor: Name | None = None
-    column: ColumnName | None = None
-    state: State | None = None
-    kind: Kind | None = None
+class AlertFilters(AlertSelection, Paging):
+    pass
 
 
 class SilenceFilters(Paging):

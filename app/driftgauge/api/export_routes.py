@@ -42,7 +42,9 @@ class ScoreExport(Span):
     segment: str | None = Field(None, description="A segment as JSON. By default the whole table.")
 
 
-class AlertExport(Span):
+class AlertSelection(Span):
+    """The filters of alerts, in a list and in an export."""
+
     monitor: Name | None = None
     column: ColumnName | None = None
     state: State | None = None
@@ -61,7 +63,7 @@ def export_scores(service: Served, name: MonitorName, filters: Annotated[ScoreEx
 
 
 @router.get("/alerts.csv", response_class=CsvResponse)
-def export_alerts(service: Served, caller: Caller, filters: Annotated[AlertExport, Query()]) -> CsvResponse:
+def export_alerts(service: Served, caller: Caller, filters: Annotated[AlertSelection, Query()]) -> CsvResponse:
     """Every alert that started in the range, newest first. No cell can run as a formula."""
 
     def read(paging: Paging) -> Page[Any]:

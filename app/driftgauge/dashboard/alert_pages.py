@@ -28,7 +28,7 @@ def list_alerts(request: Request, service: Served, viewer: Viewer) -> Response:
 
 @router.get("/alerts.csv")
 def export_alerts(request: Request, service: Served, viewer: Viewer) -> Response:
-    return export_routes.export_alerts(service, viewer, asked(request, export_routes.AlertExport))
+    return export_routes.export_alerts(service, viewer, asked(request, export_routes.AlertSelection))
 
 
 @router.get("/alerts/{id}")

@@ -51,8 +51,8 @@ def erase_check(database: Database, check_id: int, now: datetime, access: Access
     with erasing(database, now) as session:
         monitor = session.get(Monitor, check.monitor_id, with_for_update=True) if check.monitor_id else None
         if monitor and (window := session.get(Window, check.window_id)):
-            # Such an alert is named after a label that may have occurred in no other window.
             _erase_quotes(session, monitor, window.start, window.start)
+            # A segment's alert is named after a label that may have occurred in no other window.
             _erase_alerts(
                 session, monitor, _lived_within(monitor, window.start, window.start) & Alert.segment.is_not(None), now
             )
