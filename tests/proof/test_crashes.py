@@ -42,7 +42,9 @@ def report(traffic, servers, folder):
     figures = traffic.verify(servers[0].client)
     print(figures)
     assert figures["alerts"] > 0
-    assert not [log.read_text() for log in folder.glob("*.log") if '"level": "error"' in log.read_text()]
+    lines = [line for log in folder.glob("*.log") for line in log.read_text().splitlines()]
+    errors = [line for line in lines if '"level": "error"' in line]
+    assert not errors, "\n".join(errors)
 
 
 @pytest.fixture

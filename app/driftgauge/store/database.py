@@ -12,6 +12,7 @@ from typing import Any
 import pydantic_core
 from sqlalchemy import URL, Connection, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session
@@ -56,6 +57,8 @@ class Database:
         if self.is_sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
+        else:
+            event.listen(self.engine, "handle_error", _notice_lost_connection)
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "Database":
@@ -142,6 +145,13 @@ def _supported(given: str | URL) -> URL:
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise InputError(_URL_HINT)
     return url
+
+
+def _notice_lost_connection(context: ExceptionContext) -> None:
+    """A failure that has no SQLSTATE came from the link, not from the server. psycopg may still think it open."""
+    error = context.sqlalchemy_exception
+    if isinstance(error, OperationalError) and getattr(error.orig, "sqlstate", None) is None:
+        context.is_disconnect = True
 
 
 def _prepare_sqlite(connection: Any, _record: Any) -> None:
