@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import driftgauge
 from driftgauge import Profile
 from driftgauge.profiles import LabelSummary, NumericSummary
+from driftgauge.profiles.sorting import summarise_numbers
 from driftgauge.profiles.summary import SAMPLED_ROWS
 
 ARRIVALS = {
@@ -25,7 +26,7 @@ ARRIVALS = {
 @pytest.mark.parametrize("arrival", ARRIVALS)
 def test_folding_a_thousand_batches_keeps_a_true_and_small_bound_on_the_error(arrival):
     values = ARRIVALS[arrival](np.random.default_rng(0).normal(size=100_000))
-    batches = map(NumericSummary.of, np.array_split(values, 1000))
+    batches = summarise_numbers(values.reshape(1000, -1).copy())
     folded = reduce(lambda held, batch: NumericSummary.merge([held, batch], np.empty(0)).shrink(256), batches)
     actual = np.abs(folded.at_most(values) - np.sort(values).searchsorted(values, "right")).max() / len(values)
     assert actual <= folded.error < 3 / 256
@@ -52,10 +53,10 @@ def test_the_variance_survives_a_large_offset():
 @given(st.integers(0, 1000))
 def test_shrunk_label_counts_stay_within_their_bounds(seed):
     labels = np.random.default_rng(seed).zipf(1.3, 20_000).astype(str)
-    held = LabelSummary({}, 0)
+    held = LabelSummary.of({}, 0)
     for batch in np.array_split(labels, 100):
         counts = dict(zip(*(found.tolist() for found in np.unique(batch, return_counts=True)), strict=True))
-        held = LabelSummary.merge([held, LabelSummary(counts, len(batch))]).shrink(50)
+        held = LabelSummary.merge([held, LabelSummary.of(counts, len(batch))]).shrink(50)
     assert (held.count, len(held.labels)) == (20_000, 50)
     assert held.error <= 1 / 50
     for label, count in zip(*np.unique(labels, return_counts=True), strict=True):

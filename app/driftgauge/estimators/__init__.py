@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import e, log, sqrt
 
 from driftgauge.estimators import binned, cdf, parametric
-from driftgauge.estimators.pair import CannotServe, Estimate, Pair, Tuning
+from driftgauge.estimators.pair import CannotServe, Estimate, Estimates, Pair, Pairs, Tuning, one_by_one
 
-__all__ = ["ESTIMATORS", "CannotServe", "Estimate", "Estimator", "Pair", "Tuning"]
+__all__ = ["ESTIMATORS", "CannotServe", "Estimate", "Estimator", "Pair", "Pairs", "Tuning"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Estimator:
     puts every estimator on one scale. `base` is the logarithm's default base, for those that take one.
     """
 
-    estimate: Callable[[Pair], Estimate]
+    estimate: Callable[[Pairs], Estimates]
     slope: float
     power: int
     base: float | None
@@ -62,32 +62,32 @@ ESTIMATORS: dict[str, Estimator] = {
         "The score has to be explained to someone who does not know statistics.",
     ),
     "ks": Estimator(
-        cdf.ks, 0.4, 1, None, False, (),
+        one_by_one(cdf.ks), 0.4, 1, None, False, (),
         "Kolmogorov-Smirnov statistic: the widest gap between the two CDFs.",
         "The middle of the distribution matters more than its tails, and you want no bins.",
     ),
     "wasserstein": Estimator(
-        cdf.wasserstein, 1.0, 1, None, False, (),
+        one_by_one(cdf.wasserstein), 1.0, 1, None, False, (),
         "The mean distance that values moved, in reference standard deviations.",
         "How far values moved matters, not just that they did.",
     ),
     "kl_normal": Estimator(
-        parametric.kl_normal, 0.5, 2, e, False, _KL,
+        one_by_one(parametric.kl_normal), 0.5, 2, e, False, _KL,
         "KL divergence between fitted normal distributions.",
         "The column is bell-shaped, or only its mean and variance matter.",
     ),
     "kl_gamma": Estimator(
-        parametric.kl_gamma, 0.5, 2, e, False, (*_KL, "smoothing"),
+        one_by_one(parametric.kl_gamma), 0.5, 2, e, False, (*_KL, "smoothing"),
         "KL divergence between fitted gamma distributions, with zeros counted apart.",
         "The column is positive and skewed, like amounts and latencies.",
     ),
     "kl_gengamma": Estimator(
-        parametric.kl_gengamma, 0.5, 2, e, False, (*_KL, "smoothing"),
+        one_by_one(parametric.kl_gengamma), 0.5, 2, e, False, (*_KL, "smoothing"),
         "KL divergence between fitted generalised gamma distributions, with zeros counted apart.",
         "The column is positive but a gamma fits badly. This covers Weibull and nearly log-normal shapes.",
     ),
     "kl_cdf": Estimator(
-        cdf.kl_cdf, 0.5, 2, e, False, _KL,
+        one_by_one(cdf.kl_cdf), 0.5, 2, e, False, _KL,
         "KL divergence from the slopes of the two empirical CDFs (Pérez-Cruz, 2008).",
         "You want KL with no bins and no model, and have thousands of rows.",
     ),

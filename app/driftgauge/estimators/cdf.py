@@ -8,6 +8,7 @@ from scipy.special import digamma
 from driftgauge.estimators.pair import CannotServe, Estimate, Pair
 from driftgauge.profiles import NumericSummary
 from driftgauge.profiles.numeric import Floats
+from driftgauge.profiles.sorting import summarise_numbers
 
 # The noise of a distance between CDFs has about the same upper tail as that of a histogram with this many cells.
 _CDF_FREEDOM = 7
@@ -108,7 +109,7 @@ def _true_sample(column: NumericSummary) -> NumericSummary:
     """Evenly ranked points have even spacings, which a sample does not."""
     if column.complete:
         return column
-    sample = NumericSummary.of(column.sample)
+    [sample] = summarise_numbers(np.array([column.sample]))
     if sample.count < _FEWEST_SAMPLED:
         raise CannotServe("the profile's sample holds too few of its values")
     return sample

@@ -1,12 +1,15 @@
 """What an estimator takes and returns."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
-from driftgauge.estimators.cells import Cells, label_cells, numeric_cells
+from driftgauge.estimators.cells import Histograms, NumericCells, numeric_cells
+from driftgauge.estimators.label_cells import LabelCells, label_cells
 from driftgauge.profiles import LabelSummary, NumericSummary
+from driftgauge.profiles.threads import map_in_threads
 
 Direction = Literal["current_to_reference", "reference_to_current"]
 T = TypeVar("T")
@@ -31,12 +34,16 @@ class Tuning:
     def in_base(self, nats: float) -> float:
         return nats / math.log(self.base or math.e)
 
+    @cached_property
+    def in_words(self) -> str:
+        return repr(self)
+
     @property
     def kl_details(self) -> dict[str, Any]:
         return {"direction": self.direction, "base": self.base or math.e}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Estimate:
     """A score, and how it varies when nothing has changed.
 
@@ -51,22 +58,50 @@ class Estimate:
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
 class Pair:
     """One column on both sides, of one type. Each side has at least one value."""
 
-    reference: NumericSummary | LabelSummary
-    current: NumericSummary | LabelSummary
-    tuning: Tuning = field(default_factory=Tuning)
-
-    @cached_property
-    def cells(self) -> Cells:
-        if isinstance(self.reference, LabelSummary) and isinstance(self.current, LabelSummary):
-            return label_cells(self.reference, self.current)
-        return numeric_cells(*self.numbers, self.tuning.bins, self.tuning.binning)
+    def __init__(
+        self, reference: NumericSummary | LabelSummary, current: NumericSummary | LabelSummary, tuning: Tuning
+    ) -> None:
+        self.reference, self.current, self.tuning = reference, current, tuning
+        self.cells: NumericCells | LabelCells
+        if isinstance(reference, LabelSummary) and isinstance(current, LabelSummary):
+            self.cells = label_cells(reference, current)
+        else:
+            self.cells = numeric_cells(*self.numbers, tuning.bins, tuning.binning)
 
     @property
     def numbers(self) -> tuple[NumericSummary, NumericSummary]:
         if isinstance(self.reference, NumericSummary) and isinstance(self.current, NumericSummary):
             return self.reference, self.current
         raise CannotServe("it needs numbers, and this column holds labels")
+
+
+class Pairs:
+    """One or more columns that are tuned alike."""
+
+    def __init__(self, items: Sequence[Pair]) -> None:
+        self.items, self.tuning = items, items[0].tuning
+        self.histograms = Histograms([pair.cells for pair in items])
+
+
+Estimates = Sequence[Estimate | CannotServe]
+
+
+def one_by_one(estimator: Callable[[Pair], Estimate]) -> Callable[[Pairs], Estimates]:
+    """For estimators that may read every value, and so gain from threads."""
+
+    def attempt(pair: Pair) -> Estimate | CannotServe:
+        try:
+            return estimator(pair)
+        except CannotServe as reason:
+            return reason.with_traceback(None)
+
+    def estimates(pairs: Pairs) -> Estimates:
+        values = max(
+            sum(side.count for side in (pair.reference, pair.current) if side.complete) for pair in pairs.items
+        )
+        return map_in_threads(attempt, pairs.items, values_each=values)
+
+    return estimates

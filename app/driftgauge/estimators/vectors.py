@@ -31,5 +31,9 @@ def kl_generalized(p: Floats, q: Floats) -> float:
 
 def js_divergence(p: Floats, q: Floats) -> float:
     """(KL(P‖M) + KL(Q‖M)) / 2 with M = (P + Q) / 2 (Lin, 1991)."""
+    return min(max(0.0, float(js_terms(p, q).sum())), math.log(2))
+
+
+def js_terms(p: Floats, q: Floats) -> Floats:
     both = p + q  # Not halved, which could round the smallest shares to zero.
-    return min(max(0.0, float((rel_entr(2 * p, both) + rel_entr(2 * q, both)).sum()) / 4), math.log(2))
+    return (rel_entr(2 * p, both) + rel_entr(2 * q, both)) / 4

@@ -1,6 +1,6 @@
 """From a table to its profile."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -11,10 +11,11 @@ import polars as pl
 from driftgauge.errors import InputError, quoted
 from driftgauge.profiles.labels import LabelSummary
 from driftgauge.profiles.layout import Layout, Part, Segment
-from driftgauge.profiles.numeric import Counts, NumericSummary
+from driftgauge.profiles.numeric import Counts
 from driftgauge.profiles.profile import Profile
+from driftgauge.profiles.sorting import summarise_numbers
 from driftgauge.profiles.summary import ColumnSummary, FillSummary, Summary, pick_rows
-from driftgauge.profiles.threads import map_in_threads
+from driftgauge.profiles.threads import in_blocks, map_in_threads
 from driftgauge.tables import (
     NO_LIMITS,
     Column,
@@ -68,17 +69,22 @@ def _summarise(
     sizes = [table.rows if rows is None else len(rows) for rows in parts.values()]
     picks = [pick_rows(size) for size in sizes]
 
-    def summarise(name: str) -> list[ColumnSummary]:
+    def read(name: str) -> Column:
         column = read_column(table, name, types[name])
         if column.type == "categorical" and limits is not NO_LIMITS:
             _check_label_lengths(column.values, name, limits)
-        return _summarise_column(column, zip(parts.values(), picks, strict=True))
+        return column
 
-    columns = dict(zip(types, map_in_threads(summarise, types, values_each=table.rows), strict=True))
-    summaries = {
-        part: Summary(sizes[index], {name: columns[name][index] for name in columns}, len(picks[index]))
-        for index, part in enumerate(parts)
-    }
+    def summarise(names: Sequence[str]) -> list[dict[str, ColumnSummary]]:
+        columns = {name: read(name) for name in names}
+        return [_summarise_part(columns, rows, pick) for rows, pick in zip(parts.values(), picks, strict=True)]
+
+    blocks = in_blocks(list(types), values_each=sum(sizes), pieces=len(sizes))
+    done = map_in_threads(summarise, blocks, values_each=table.rows)
+    summaries = {}
+    for index, part in enumerate(parts):
+        columns = {name: column for block in done for name, column in block[index].items()}
+        summaries[part] = Summary(sizes[index], {name: columns[name] for name in types}, len(picks[index]))
     return replace(layout, types=types), summaries
 
 
@@ -90,33 +96,29 @@ def _check_label_lengths(values: pl.Series, name: str, limits: Limits) -> None:
             raise InputError(problem, column=name, row=rows[0] + 1)
 
 
-def _summarise_column(column: Column, parts: Iterable[tuple[Rows, Counts]]) -> list[ColumnSummary]:
-    def cut(values: pl.Series, rows: Rows) -> pl.Series:
-        return values if rows is None else values.gather(rows)
+def _summarise_part(columns: dict[str, Column], rows: Rows, pick: Counts) -> dict[str, ColumnSummary]:
+    def cut(values: pl.Series) -> pl.Series:
+        return values if rows is None else values[rows]
 
-    summaries: list[ColumnSummary] = []
-    numbers = column.values.to_numpy() if column.type == "numeric" else None
-    for rows, pick in parts:
-        if numbers is not None:
-            cells = numbers if rows is None else numbers[rows]
-            sample = cells[pick]
-            sample[np.isinf(sample)] = np.nan
-            words = None if column.unparsable is None else cut(column.unparsable, rows).drop_nulls()
-            failed = (
-                {"unparsable": len(words), "unparsable_example": words[0][:100]}
-                if words is not None and len(words)
-                else {}
-            )
-            summaries.append(NumericSummary.of(cells, sample=sample, **failed))
+    numbers = [column.values.to_numpy() for column in columns.values() if column.type == "numeric"]
+    cells = np.array(numbers if rows is None else [values.take(rows) for values in numbers])
+    numeric = iter(summarise_numbers(cells, pick) if numbers else ())
+    summaries: dict[str, ColumnSummary] = {}
+    for name, column in columns.items():
+        if column.type == "numeric":
+            summaries[name] = summary = next(numeric)
+            if column.unparsable is not None and len(words := cut(column.unparsable).drop_nulls()):
+                summary.nulls -= len(words)
+                summary.unparsable, summary.unparsable_example = len(words), words[0][:100]
         elif column.type == "categorical":
-            values = cut(column.values, rows)
-            labels = count_labels(values)
-            count = sum(labels.values())
-            summaries.append(LabelSummary(labels, count, len(values) - count))
+            values = cut(column.values)
+            labels, counts = count_labels(values)
+            count = int(counts.sum())
+            summaries[name] = LabelSummary(labels, counts, count, len(values) - count)
         else:
-            filled = cut(column.values, rows)
+            filled = cut(column.values)
             count = 0 if column.type == "empty" else int(filled.sum())
-            summaries.append(FillSummary(count, len(filled) - count))
+            summaries[name] = FillSummary(count, len(filled) - count)
     return summaries
 
 

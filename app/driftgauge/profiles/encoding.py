@@ -87,7 +87,7 @@ def _check_limits(parts: dict[Part, Summary], limits: Limits) -> None:
         texts = [label or "" for label in part.segment or ()]
         for column in summary.columns.values():
             if isinstance(column, LabelSummary):
-                texts += [*column.labels, *column.undercounts]
+                texts += [*column.names, *column.undercounts]
             elif isinstance(column, NumericSummary):
                 texts.append(column.unparsable_example or "")
         limits.check("max_label_length", max(map(len, texts), default=0))
@@ -97,7 +97,8 @@ def _describe(column: ColumnSummary, arrays: list[np.ndarray]) -> dict[str, Any]
     if isinstance(column, FillSummary):
         return {"count": column.count, "nulls": column.nulls}
     if isinstance(column, LabelSummary):
-        return {**vars(column), "labels": dict(sorted(column.labels.items()))}
+        counts = {name: getattr(column, name) for name in ("count", "nulls", "ceiling", "undercounts")}
+        return {"labels": dict(sorted(column.labels.items())), **counts}
     steps = [np.diff(bound) for bound in ([column.low] if column.complete else [column.low, column.high])]
     arrays += [_narrowest(column.values), _narrowest(column.sample)]
     arrays += [step.astype(np.min_scalar_type(step.max(initial=0)).newbyteorder("<")) for step in steps]
@@ -199,7 +200,7 @@ def _labels(labels: Any, count: Any, nulls: Any, ceiling: Any, undercounts: Any)
     _require(all(labels.values()), "a label has no rows")
     _require(listed <= count >= ceiling if _count(ceiling) else listed == count, "label counts do not add up")
     _require(all(_count(missed) <= ceiling for missed in undercounts.values()), "label bounds contradict each other")
-    return LabelSummary(labels, count, nulls, ceiling, undercounts)
+    return LabelSummary.of(labels, count, nulls, ceiling, undercounts)
 
 
 def _count(value: Any) -> int:

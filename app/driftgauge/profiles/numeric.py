@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
 
-# Where a sorted column's finite values start, and where its positive infinities and its NaNs do.
-_NOT_FINITE = np.array([np.finfo(float).min, np.inf, np.nan])
-# Small enough for the processor's cache, and large enough that threads seldom hand over the interpreter's lock.
-_CHUNK = 2**17
 _FEW_VALUES = 2**15
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class NumericSummary:
     """The distinct finite values in order, with their ranks.
 
@@ -41,39 +37,26 @@ class NumericSummary:
     sample: Floats = field(default_factory=lambda: np.empty(0))
     # The number of zeros and the sum of the logarithms of the positive values, once `values` cannot give them.
     stored_gamma_sums: tuple[int, float] | None = None
+    count: int = field(init=False)
+    complete: bool = field(init=False)
 
-    @classmethod
-    def of(cls, cells: Floats, **known: Any) -> "NumericSummary":
-        ordered = np.sort(cells)
-        first, infinite, missing = ordered.searchsorted(_NOT_FINITE).tolist()
-        finite = ordered[first:infinite]
-        is_first = np.empty(len(finite) + 1, dtype=bool)
-        is_first[0] = is_first[-1] = True
-        np.not_equal(finite[1:], finite[:-1], out=is_first[1:-1])
-        if np.count_nonzero(is_first) > len(finite):
-            values, ranks = finite, _ranks_without_ties(len(finite))
-        else:
-            ranks = is_first.nonzero()[0]
-            values = finite.take(ranks[:-1])
-        nulls = len(cells) - missing - known.get("unparsable", 0)
-        return cls(values, ranks, ranks, *_moments(finite), nulls, missing - len(finite), **known)
-
-    @property
-    def count(self) -> int:
-        return self.low.item(-1)
-
-    @property
-    def complete(self) -> bool:
-        return self.high is self.low
+    def __post_init__(self) -> None:
+        self.count, self.complete = self.low.item(-1), self.high is self.low
 
     @property
     def variance(self) -> float:
         return self.squared_deviations / (self.count - 1) if self.count > 1 else 0.0
 
     @property
+    def median(self) -> float:
+        if len(self.values) == self.count:
+            return self.values.item((self.count - 1) // 2)
+        return self.values.item(self._positions(0.5))
+
+    @property
     def ranks(self) -> NDArray[Any]:
         """The best estimate of how many values lie below each of `values`, and then the count."""
-        return self.low if self.high is self.low else self._middle_ranks
+        return self.low if self.complete else self._middle_ranks
 
     @cached_property
     def _middle_ranks(self) -> Floats:
@@ -119,7 +102,7 @@ class NumericSummary:
         return self.values.take(self._positions(shares), mode="clip")
 
     def _positions(self, shares: Any) -> NDArray[Any]:
-        wanted: Floats = np.multiply(shares, self.count) - 1e-6
+        wanted: Floats = np.multiply(shares, float(self.count)) - 1e-6
         if not self.complete:
             return self.ranks[1:].searchsorted(wanted)
         if len(self.values) == self.count:
@@ -201,29 +184,6 @@ class NumericSummary:
             if not dropped.any():
                 return kept
             kept = kept[np.concatenate([[True], ~dropped, [True]])]
-
-
-@lru_cache(maxsize=4)
-def _ranks_without_ties(count: int) -> Counts:
-    """Shared between columns, which halves the memory of a table of continuous values."""
-    ranks = np.arange(count + 1)
-    ranks.flags.writeable = False
-    return ranks
-
-
-def _moments(ordered: Floats) -> tuple[float, float]:
-    if not len(ordered):
-        return 0.0, 0.0
-    # Measured from the median, a constant has a variance of exactly 0 and a large offset costs no precision.
-    median, total, squares = ordered.item(len(ordered) // 2), 0.0, 0.0
-    with np.errstate(all="ignore"):
-        for start in range(0, len(ordered), _CHUNK):
-            offsets = ordered[start : start + _CHUNK] - median
-            # Not `dot`, whose BLAS would start threads of its own.
-            total += float(np.einsum("i->", offsets))
-            squares += float(np.einsum("i,i", offsets, offsets))
-    mean = total / len(ordered)
-    return median + mean, abs(squares - total * mean)
 
 
 def _merged_moments(parts: list[NumericSummary]) -> tuple[float, float]:

@@ -68,22 +68,21 @@ class Summary:
 
     def sample_of(self, names: Sequence[str]) -> Floats:
         """The sampled rows of these columns, with NaN where there is no finite number."""
-        columns = [self.column_as(name, "numeric") for name in names]
-        missing = np.full(self.sampled, np.nan)
+        columns, missing = map(self.columns.get, names), np.full(self.sampled, np.nan)
         return np.array([column.sample if isinstance(column, NumericSummary) else missing for column in columns]).T
 
     def column_as(self, name: str, kind: ColumnType) -> ColumnSummary:
         """The column as the given type. What was not kept of it comes back as counts alone, a `FillSummary`."""
-        column = self.columns.get(name, FillSummary(0, self.rows))
+        column = self.columns.get(name) or FillSummary(0, self.rows)
         if kind not in ("numeric", "categorical"):
             return FillSummary(self.rows - column.nulls, column.nulls)
         if isinstance(column, NumericSummary if kind == "numeric" else LabelSummary):
             return column
         if column.nulls == self.rows:
-            column = LabelSummary({}, 0, self.rows)
+            column = LabelSummary.of({}, 0, self.rows)
         elif isinstance(column, NumericSummary) and column.complete and not (column.unparsable or column.infinities):
             labels = as_labels(pl.Series(column.values)).to_list()
-            column = LabelSummary(dict(zip(labels, column.ties.tolist(), strict=True)), column.count, column.nulls)
+            column = LabelSummary(labels, column.ties, column.count, column.nulls)
         if not (isinstance(column, LabelSummary) and column.complete):
             return FillSummary(self.rows - column.nulls, column.nulls)
         return _as_numeric(column, self.sampled) if kind == "numeric" else column
@@ -110,8 +109,8 @@ def _proportional_picks(parts: Sequence[Summary]) -> list[Counts]:
 
 
 def _as_numeric(column: LabelSummary, sampled: int) -> NumericSummary:
-    typed = type_column(pl.Series(list(column.labels), dtype=pl.String), "numeric")
-    numbers, counts = typed.values.to_numpy(), np.array(list(column.labels.values()), dtype=np.int64)
+    typed = type_column(pl.Series(column.names, dtype=pl.String), "numeric")
+    numbers, counts = typed.values.to_numpy(), column.counts
     is_word = np.zeros(len(counts), bool) if typed.unparsable is None else typed.unparsable.is_not_null().to_numpy()
     finite = np.isfinite(numbers)
     values, position = np.unique(numbers[finite], return_inverse=True)

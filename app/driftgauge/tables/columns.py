@@ -1,14 +1,16 @@
 """A column read as a given type."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 from unicodedata import normalize
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from driftgauge.errors import InputError, quoted
+from driftgauge.tables.glancing import spaced
 from driftgauge.tables.numbers import NULL_SPELLINGS, DoubtfulNumberError, Notation, parse_numbers
 from driftgauge.tables.reading import Table
 
@@ -18,11 +20,12 @@ ColumnType = Literal["numeric", "categorical", "identifier", "text", "date", "ig
 _NULLS_AS_TYPED = sorted(
     {case(word) for word in NULL_SPELLINGS for case in (str.lower, str.upper, str.title)} | {"NaN", "NaT"}
 )
+_NOT_PLAIN = (pl.Object, pl.Binary, pl.Duration, pl.Null)
 _GLANCE = 8192
 _BOOLEAN_SPELLINGS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Column:
     """`values` holds floats for a numeric column, labels yet to be tidied for a categorical one, and otherwise
     only whether each cell is filled. `unparsable` holds the text of the cells that are not numbers, if any."""
@@ -64,14 +67,15 @@ def as_numbers(values: pl.Series, notation: Notation = ".") -> tuple[pl.Series, 
 
 
 def _as_numbers(values: pl.Series, notation: Notation) -> tuple[pl.Series, pl.Series | None]:
-    if isinstance(values.dtype, pl.Float64):
+    dtype = values.dtype
+    if isinstance(dtype, pl.Float64):
         return values, None
-    if values.dtype == pl.Duration:
+    if isinstance(dtype, pl.Duration):
         return values.dt.total_microseconds() / 1e6, None
-    if values.dtype.is_decimal():
+    if isinstance(dtype, pl.Decimal):
         # Through text, so that 0.1 is the same float as it is in a CSV file.
         return values.cast(pl.String).cast(pl.Float64), None
-    if values.dtype.is_numeric() or values.dtype == pl.Null:
+    if dtype.is_numeric() or isinstance(dtype, pl.Null):
         return values.cast(pl.Float64), None
     return parse_numbers(_as_text(values), notation)
 
@@ -80,36 +84,52 @@ def as_labels(values: pl.Series) -> pl.Series:
     """Labels as typed, apart from outer spaces, Unicode normalisation and the spellings of true and false."""
     text = _as_text(values)
     typed = text.unique().drop_nulls().to_list()
-    untidy = {cell: label for cell, label in zip(typed, map(_tidied, typed), strict=True) if label != cell}
+    labels = [label or None for label in _tidied(typed)]
+    untidy = {cell: label for cell, label in zip(typed, labels, strict=True) if label != cell}
     return text.replace(untidy) if untidy else text
 
 
-def count_labels(values: pl.Series) -> dict[str, int]:
-    """How often each label occurs. Counting comes first, so that only the distinct values need tidying."""
+def count_labels(values: pl.Series) -> tuple[list[str], NDArray[np.int64]]:
+    """The labels, and how often each occurs. Counting comes first, so that only the distinct values need tidying."""
+    distinct, counts = _value_counts(values)
+    text = _as_text(distinct)
+    cells = [cell or "" for cell in text.to_list()] if text.has_nulls() else text.to_list()
+    labels = _tidied(cells)
+    if labels == cells and all(labels):
+        return labels, counts
+    if labels == cells:
+        return list(filter(None, labels)), counts[list(map(bool, labels))]
     counted: dict[str, int] = {}
-    for cell, count in _value_counts(values):
-        if cell and (label := _tidied(cell)):
+    for label, count in zip(labels, counts.tolist(), strict=True):
+        if label:
             counted[label] = counted.get(label, 0) + count
-    return counted
+    return list(counted), np.array(list(counted.values()), dtype=np.int64)
 
 
-def _value_counts(values: pl.Series) -> Iterator[tuple[str | None, int]]:
+def _value_counts(values: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
     """Long columns of few labels are counted by sorting 64-bit hashes, which is three times faster than grouping."""
     if len(values) >= 5 * _GLANCE and isinstance(values.dtype, pl.String):
-        common = values.gather_every(len(values) // _GLANCE).unique()
+        common = _grouped(spaced(values, _GLANCE))[0]
         if len(common) < _GLANCE / 20:
-            hashes, known = values.hash(), common.hash().to_numpy()
-            ordered = np.sort(hashes.to_numpy())
+            hashes = pl.concat([common, values]).hash()
+            known, ordered = hashes.to_numpy()[: len(common)], np.sort(hashes.to_numpy()[len(common) :])
             found = ordered.searchsorted(known, "right") - ordered.searchsorted(known)
-            yield from zip(common.to_list(), found.tolist(), strict=True)
-            values = values.clear() if found.sum() == len(values) else values.filter(~hashes.is_in(known.tolist()))
+            if found.sum() == len(values):
+                return common, found
+            rare, counts = _grouped(values.filter(~hashes.slice(len(common)).is_in(known.tolist())))
+            return pl.concat([common, rare]), np.concatenate([found, counts])
+    return _grouped(values)
+
+
+def _grouped(values: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
     distinct, counts = values.value_counts().get_columns()
-    yield from zip(_as_text(distinct).to_list(), counts.to_list(), strict=True)
+    return distinct, counts.to_numpy().astype(np.int64)
 
 
-def _tidied(cell: str) -> str | None:
-    label = normalize("NFC", cell.strip())
-    return _BOOLEAN_SPELLINGS.get(label, label) or None
+def _tidied(cells: list[str]) -> list[str]:
+    """An empty label is a null."""
+    labels = list(map(partial(normalize, "NFC"), map(str.strip, cells)))
+    return list(map(_BOOLEAN_SPELLINGS.get, labels, labels))
 
 
 def is_filled(values: pl.Series, *, spelled_nulls: bool = False) -> pl.Series:
@@ -119,7 +139,7 @@ def is_filled(values: pl.Series, *, spelled_nulls: bool = False) -> pl.Series:
 
 
 def _is_plain(values: pl.Series) -> bool:
-    return not (values.dtype.is_nested() or isinstance(values.dtype, pl.Object | pl.Binary | pl.Duration | pl.Null))
+    return not (values.dtype.is_nested() or isinstance(values.dtype, _NOT_PLAIN))
 
 
 def _as_text(values: pl.Series) -> pl.Series:

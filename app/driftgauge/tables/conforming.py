@@ -20,7 +20,7 @@ def conform(table: Table, reading: Reading, timestamp: str | None) -> Table:
     columns = _named_as_expected(table, reading.habits)
     if options.null_values:
         columns = {name: _without(values, options.null_values) for name, values in columns.items()}
-    texts = {name: values for name, values in columns.items() if values.dtype == pl.String}
+    texts = {name: values for name, values in columns.items() if isinstance(values.dtype, pl.String)}
     shown = {}
     if timestamp in texts and (order := order_shown(texts.pop(timestamp))):
         shown["date_order"] = order

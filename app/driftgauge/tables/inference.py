@@ -1,14 +1,16 @@
 """Which type a column has, when no reference or option says."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import accumulate
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
 
 from driftgauge.tables.columns import ColumnType, as_numbers, count_labels, is_filled
 from driftgauge.tables.dates import DATE
+from driftgauge.tables.glancing import spaced
 from driftgauge.tables.numbers import CURRENCY, NULL_SPELLINGS, Notation
 from driftgauge.tables.reading import Table
 
@@ -40,22 +42,20 @@ def infer_types(table: Table, known: Mapping[str, ColumnType]) -> dict[str, Colu
 def _infer(values: pl.Series, notation: Notation) -> ColumnType:
     if values.null_count() == len(values):
         return "empty"
-    if values.dtype.is_numeric() or values.dtype == pl.Duration:
-        return _infer_numeric(values if values.dtype.is_integer() else as_numbers(values)[0])
-    if values.dtype == pl.Boolean:
+    dtype = values.dtype
+    if dtype.is_numeric() or isinstance(dtype, pl.Duration):
+        return _infer_numeric(as_numbers(values)[0] if isinstance(dtype, (pl.Decimal, pl.Duration)) else values)
+    if isinstance(dtype, pl.Boolean):
         return "categorical"
-    if values.dtype.is_temporal():
+    if dtype.is_temporal():
         return "date"
-    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if not isinstance(dtype, (pl.String, pl.Categorical, pl.Enum)):
         return "text"
-    values = values.drop_nulls()
-    glance = values.gather_every(max(1, len(values) // _GLANCE)).cast(pl.String)
-    cells = Counter(glance.to_list())
+    values = values.drop_nulls() if values.has_nulls() else values
+    glance = spaced(values, _GLANCE).cast(pl.String)
+    cells = sorted(glance.value_counts().rows(), key=itemgetter(1), reverse=True)
     # Most label columns are ruled out here, without the cost of trying every notation of numbers on them.
-    plain_words = sum(
-        count for cell, count in cells.items() if _WORD.match(cell) and cell.strip().lower() not in _NUMBER_WORDS
-    )
-    if 2 * plain_words < len(glance):
+    if not _add_up_to(len(glance) / 2, (count for cell, count in cells if _is_plain_word(cell))):
         words = as_numbers(glance, notation)[1]
         if words is None or words.count() < len(glance) / 2:
             numbers, words = as_numbers(values, notation)
@@ -78,18 +78,35 @@ def are_codes(text: pl.Series) -> bool:
     return marked > 0 and (marked >= len(text) / 100 or text.str.strip_chars().str.len_bytes().n_unique() <= 2)
 
 
-def _infer_text(values: pl.Series, glance: Counter[str]) -> ColumnType:
-    cells = [(cell.strip(), count) for cell, count in glance.items() if cell.strip()]
+def _add_up_to(total: float, counts: Iterable[int]) -> bool:
+    """It stops at once when they do."""
+    return any(map(total.__le__, accumulate(counts)))
+
+
+def _is_plain_word(cell: str) -> bool:
+    return bool(_WORD.match(cell)) and cell.strip().lower() not in _NUMBER_WORDS
+
+
+def _are_dates(cells: list[tuple[str, int]], filled: int) -> bool:
     is_date = re.compile(DATE).match
+    others = (count for cell, count in cells if not is_date(cell) and cell.lower() not in NULL_SPELLINGS)
+    if _add_up_to(filled / 5, others):
+        return False
     dates = sum(count for cell, count in cells if is_date(cell))
-    if dates and dates >= 0.9 * sum(count for cell, count in cells if cell.lower() not in NULL_SPELLINGS):
+    return dates > 0 and dates >= 0.9 * sum(count for cell, count in cells if cell.lower() not in NULL_SPELLINGS)
+
+
+def _infer_text(values: pl.Series, glance: list[tuple[str, int]]) -> ColumnType:
+    """`glance` has some of its cells, with their counts, commonest first."""
+    cells = [(stripped, count) for cell, count in glance if (stripped := cell.strip())]
+    filled = sum(count for _, count in cells)
+    if _are_dates(cells, filled):
         return "date"
     if any(len(cell) > _LONGEST_LABEL for cell, _ in cells):
         return "text"
-    filled = sum(count for _, count in cells)
     if filled < _FEWEST_IDENTIFIERS or len(cells) < 0.5 * filled:
         return "categorical"
-    labels = np.array(list(count_labels(values).values()))
+    labels = count_labels(values)[1]
     # The share of labels seen once estimates the share of future labels that will be new (Good, 1953).
     novelty = (labels == 1).sum() / labels.sum()
     if sum(cell.count(" ") * count for cell, count in cells) >= 3 * filled:
@@ -98,14 +115,15 @@ def _infer_text(values: pl.Series, glance: Counter[str]) -> ColumnType:
 
 
 def _infer_numeric(numbers: pl.Series) -> ColumnType:
-    if any(cell is not None and cell % 1 > 0 and cell < 1e9 for cell in numbers.head(8).to_list()):
+    if any(cell is not None and cell % 1 > 0 and cell < 1e9 for cell in numbers.slice(0, 8).to_list()):
         return "numeric"
-    glance = _finite(numbers.head(_GLANCE))
-    if not len(glance) and not is_filled(numbers).any():
-        return "empty"
-    if len(glance) >= 5 and (glance % 1 == 0).all() and _are_compact_dates(glance):
+    glance = _finite(numbers.slice(0, _GLANCE))
+    if not len(glance):
+        if not is_filled(numbers).any():
+            return "empty"
+    elif len(glance) >= 5 and _are_compact_dates(glance):
         return "date"
-    if len(set(glance.tolist())) < 0.95 * len(glance) and glance.min() < 1e9 and not _are_in_order(glance):
+    elif len(set(glance.tolist())) < 0.95 * len(glance) and glance.min() < 1e9 and not _are_in_order(glance):
         return "numeric"
     values = _finite(numbers)
     if len(values) < _FEWEST_IDENTIFIERS or np.abs(values).max() > 2.0**128:
@@ -117,12 +135,12 @@ def _infer_numeric(numbers: pl.Series) -> ColumnType:
 
 def _finite(numbers: pl.Series) -> np.ndarray:
     values = numbers.cast(pl.Float64).to_numpy()
-    return np.extract(np.isfinite(values), values)
+    return values[np.isfinite(values)]  # type: ignore[no-any-return]
 
 
 def _are_compact_dates(values: np.ndarray) -> bool:
     """Such as 20240131."""
-    if values.min() < 1900_00_00 or values.max() > 2100_00_00:
+    if values[0] < 1900_00_00 or not ((values >= 1900_00_00) & (values <= 2100_00_00) & (values % 1 == 0)).all():
         return False
     month, day = values // 100 % 100, values % 100
     return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
@@ -159,8 +177,8 @@ def _are_counted_off(values: np.ndarray) -> bool:
 
 
 def _are_in_order(values: np.ndarray) -> bool:
-    steps = np.diff(values)
-    return bool((steps >= 0).all() or (steps <= 0).all())
+    earlier, later = values[:-1], values[1:]
+    return not (np.count_nonzero(earlier < later) and np.count_nonzero(earlier > later))
 
 
 def _are_even(ordered: np.ndarray) -> bool:

@@ -5,6 +5,8 @@ from typing import Literal
 
 import polars as pl
 
+from driftgauge.tables.glancing import spaced
+
 # How to read 1.234 and 1,234 where their own column does not tell: by a decimal mark; as `plain`, where the first is
 # an ordinary number and the second is in doubt; or as `unknown`, where both are.
 Notation = Literal[".", ",", "plain", "unknown"]
@@ -55,8 +57,8 @@ def parse_numbers(text: pl.Series, notation: Notation) -> tuple[pl.Series, pl.Se
 
 def marks_shown(columns: Iterable[pl.Series], *, commas_only: bool) -> set[str]:
     """The decimal marks that these text columns prove at a glance. With `commas_only`, none unless a comma is seen."""
-    glances = [values.gather_every(max(1, len(values) // _GLANCE)) for values in columns]
-    if not glances or (commas_only and not pl.concat(glances).str.contains(r"^\D{0,6}\d[^a-z,]*,\d").any()):
+    glances = [spaced(values, _GLANCE) for values in columns]
+    if not glances or (commas_only and not _has_comma_in_number(pl.concat(glances))):
         return set()
     marks = set()
     for glance in glances:
@@ -66,6 +68,11 @@ def marks_shown(columns: Iterable[pl.Series], *, commas_only: bool) -> set[str]:
             if (_fits(digits, ".") | _fits(digits, ",")).sum() > 0.8 * len(digits):
                 marks.add(_mark_proved(digits))
     return {mark for mark in marks if mark}
+
+
+def _has_comma_in_number(cells: pl.Series) -> bool:
+    # The pattern takes longer to compile than a comma does to find.
+    return cells.str.contains(",", literal=True).any() and cells.str.contains(r"^\D{0,6}\d[^a-z,]*,\d").any()
 
 
 def _parse_distinct(cells: pl.Series, notation: Notation) -> pl.Series:

@@ -13,6 +13,7 @@ from driftgauge.tables.limits import Limits
 from driftgauge.tables.reading import Table
 
 BARE_COLUMN = "value"
+_PANDAS_INDEX = "__index_level_0__"
 _WRAPPERS = ("data", "records", "rows", "results", "instances")
 _SHAPES = 'Send {"column": [values]}, [{"column": value}] or one record.'
 
@@ -56,9 +57,14 @@ def table_of_columns(named: Iterable[tuple[Any, Any]], limits: Limits, keys: int
 
 
 def table_of_frame(frame: pl.DataFrame, limits: Limits) -> Table:
+    columns = dict(zip(frame.columns, frame.get_columns(), strict=True))
     # pandas saves its row numbers under this name once rows have been filtered out.
-    kept = (column for column in frame if not (column.name == "__index_level_0__" and column.dtype.is_integer()))
-    return table_of_columns(((column.name, column) for column in kept), limits)
+    if _PANDAS_INDEX in columns and columns[_PANDAS_INDEX].dtype.is_integer():
+        del columns[_PANDAS_INDEX]
+    if any(isinstance(values.dtype, pl.Struct) for values in columns.values()):
+        return table_of_columns(columns.items(), limits)
+    limits.check_shape(frame.height, len(columns))
+    return Table.of(columns.items())
 
 
 def _fields(records: Sequence[Mapping[Any, Any]], limits: Limits) -> Iterator[tuple[Any, list[Any]]]:

@@ -1,7 +1,6 @@
 """The verdict on one column."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +8,14 @@ import numpy as np
 
 from driftgauge.errors import quoted
 from driftgauge.estimators import ESTIMATORS, Pair
-from driftgauge.estimators.cells import Cells, just_below
-from driftgauge.options import Options
-from driftgauge.profiles import ColumnSummary, FillSummary, NumericSummary
+from driftgauge.estimators.cells import NumericCells
+from driftgauge.estimators.label_cells import LabelCells
+from driftgauge.profiles import ColumnSummary, FillSummary, NumericSummary, Segment
 from driftgauge.tables import ColumnType
 from driftgauge.verdicts.fill_signals import rows_of, unparsable_in_words
+from driftgauge.verdicts.history import History
 from driftgauge.verdicts.measuring import Measurement, Scored
-from driftgauge.verdicts.noise import cells_test, deviations, noise_shift
+from driftgauge.verdicts.noise import deviations, noise_shift
 from driftgauge.verdicts.report import ColumnReport, Finding, FindingKind, Histogram, Side, Status
 from driftgauge.verdicts.signal import Shares, Signal, number, numbers
 
@@ -29,32 +29,31 @@ _SKIPPED: dict[ColumnType, str] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Standards:
-    """What a change must pass. `alpha` is one test's false-alarm rate; `usual` gives a reading's learned limit."""
+    """What a change to one column must pass. `alpha` is one test's false-alarm rate."""
 
-    options: Options
     alpha: float
-    usual: Callable[[str, float, float], float]
+    history: History
+    segment: Segment | None
+    column: str
+
+    def usual(self, reading: str, floor: float, most: float = math.inf) -> float:
+        """The reading's learned limit."""
+        return self.history.limit((self.segment, self.column, reading), floor, most)
 
     def findings(self, signals: list[Signal], *, learned: bool = True) -> list[Finding]:
-        matter = [signal for signal in signals if signal.size > signal.floor]
-        limits = [
-            signal.limit(self.alpha, self.usual(signal.name, signal.floor, signal.most) if learned else 0.0)
-            for signal in matter
-        ]
-        return [signal.finding(limit) for signal, limit in zip(matter, limits, strict=True) if signal.size > limit]
+        findings = []
+        for signal in signals:
+            if signal.size > signal.floor:
+                limit = signal.limit(self.alpha, self.usual(signal.name, signal.floor, signal.most) if learned else 0.0)
+                if signal.size > limit:
+                    findings.append(signal.finding(limit))
+        return findings
 
 
-def judge_column(
-    name: str,
-    kind: ColumnType,
-    reference: ColumnSummary,
-    current: ColumnSummary,
-    measured: Measurement,
-    standards: Standards,
-) -> ColumnReport:
-    options, scored = standards.options, measured.scored
+def judge_column(name: str, kind: ColumnType, measured: Measurement, standards: Standards) -> ColumnReport:
+    reference, current, options, scored = measured.reference, measured.current, measured.options, measured.scored
     fewest_rows, fewest_values = min(rows_of(reference), rows_of(current)), min(reference.count, current.count)
     findings, notes = [], []
     if fewest_rows >= options.min_rows and kind not in ("ignored", "empty") and reference.count:
@@ -72,18 +71,32 @@ def judge_column(
         status = "insufficient_data"
         where = "reference" if reference.count == fewest_values else "current table"
         notes.append(f"The {where} has {fewest_values:,} values, and min_rows is {options.min_rows:,}.")
-    figures: dict[str, Any] = {"reference": side(reference), "current": side(current)}
+    figures: dict[str, Any] = {}
     if scored:
-        estimate, p_value = scored.estimate, cells_test(scored.pair.cells)
-        figures |= {"method": scored.method, "score": finite(estimate.score), "p_value": p_value}
-        figures |= {"details": estimate.details, "histogram": _histogram(scored.pair)}
-        notes += scored.notes
+        estimate, threshold = scored.estimate, None
+        notes += estimate.notes
         if status == "ok":
-            threshold = _threshold(scored, p_value, standards) if options.threshold is None else options.threshold
-            figures["threshold"] = threshold
-            findings += _value_findings(scored, threshold, standards)
-    status = "drifted" if findings else status
-    return ColumnReport(column=name, type=kind, status=status, findings=findings, notes=notes, **figures)
+            automatic = options.threshold is None
+            threshold = _threshold(scored, standards) if options.threshold is None else options.threshold
+            findings += _value_findings(scored, threshold, automatic, standards)
+        figures = {
+            "method": scored.method,
+            "score": finite(estimate.score),
+            "threshold": threshold,
+            "p_value": scored.p_value,
+            "details": estimate.details,
+            "histogram": _histogram(scored.pair),
+        }
+    return ColumnReport(
+        column=name,
+        type=kind,
+        status="drifted" if findings else status,
+        findings=findings,
+        notes=notes,
+        reference=side(reference),
+        current=side(current),
+        **figures,
+    )
 
 
 def raised_without_evidence(threshold: float, score: float, power: int, p_value: float, alpha: float) -> float:
@@ -100,18 +113,26 @@ def raised_without_evidence(threshold: float, score: float, power: int, p_value:
 def side(column: ColumnSummary) -> Side:
     if not isinstance(column, NumericSummary):
         return Side(count=column.count, nulls=column.nulls)
-    figures: dict[str, Any] = {"infinities": column.infinities, "unparsable": column.unparsable}
-    if column.count:
-        figures |= {"mean": finite(column.mean), "std": finite(math.sqrt(column.variance))}
-        figures |= {"min": column.values.item(0), "median": column.quantiles(0.5), "max": column.values.item(-1)}
-    return Side(count=column.count, nulls=column.nulls, **figures)
+    if not column.count:
+        return Side(count=0, nulls=column.nulls, infinities=column.infinities, unparsable=column.unparsable)
+    return Side(
+        count=column.count,
+        nulls=column.nulls,
+        infinities=column.infinities,
+        unparsable=column.unparsable,
+        mean=finite(column.mean),
+        std=finite(math.sqrt(column.variance)),
+        min=column.values.item(0),
+        median=column.median,
+        max=column.values.item(-1),
+    )
 
 
 def finite(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _threshold(scored: Scored, p_value: float, standards: Standards) -> float:
+def _threshold(scored: Scored, standards: Standards) -> float:
     """The score above which a change matters, is beyond noise, and is beyond the column's usual variation."""
     pair, estimate, estimator = scored.pair, scored.estimate, ESTIMATORS[scored.method]
     noise = noise_shift(estimate.freedom, standards.alpha, pair.reference.count, pair.current.count)
@@ -120,17 +141,18 @@ def _threshold(scored: Scored, p_value: float, standards: Standards) -> float:
     threshold = max(
         estimator.score_of_shift(max(SMALLEST_SHIFT, noise + shrinking), pair.tuning.base)
         + deviations(standards.alpha) * estimate.standard_error,
-        standards.usual(scored.reading, floor ** (1 / estimator.power), math.inf) ** estimator.power,
+        standards.usual(scored.reading, floor ** (1 / estimator.power)) ** estimator.power,
     )
-    if estimate.score > threshold:
+    p_value = scored.p_value
+    if estimate.score > threshold and p_value > standards.alpha:
         p_value = min([p_value, *(signal.test() for signal in scored.signals)])
     return raised_without_evidence(threshold, estimate.score, estimator.power, p_value, standards.alpha)
 
 
-def _value_findings(scored: Scored, threshold: float, standards: Standards) -> list[Finding]:
+def _value_findings(scored: Scored, threshold: float, automatic: bool, standards: Standards) -> list[Finding]:
     """With an explicit threshold the score alone decides, and the signals only put the change into words."""
     score = scored.estimate.score
-    findings = standards.findings(scored.signals) if standards.options.threshold is None else []
+    findings = standards.findings(scored.signals) if automatic else []
     if score > threshold and not findings:
         described = standards.findings(scored.signals, learned=False) or [_cell_in_words(scored.pair.cells)]
         findings = [finding.model_copy(update={"value": finite(score), "limit": threshold}) for finding in described]
@@ -152,32 +174,33 @@ def _most_telling(findings: list[Finding]) -> list[Finding]:
     return causes or list(by_kind.values())
 
 
-def _cell_in_words(cells: Cells) -> Finding:
+def _cell_in_words(cells: NumericCells | LabelCells) -> Finding:
     totals = cells.reference.sum(), cells.current.sum()
     index = int(np.abs(np.sqrt(cells.current / totals[1]) - np.sqrt(cells.reference / totals[0])).argmax())
     shares = Shares(cells.reference[index], totals[0], cells.current[index], totals[1])
-    if index < len(cells.labels):
-        where = quoted(cells.labels[index])
-    elif cells.edges is None:
-        pool = cells.pools[index - len(cells.labels)]
-        where = f"{len(pool):,} rare labels such as {quoted(min(pool))}" if len(pool) > 1 else "rare labels"
+    if isinstance(cells, LabelCells):
+        where = quoted(cells.labels[index]) if index < len(cells.labels) else _pool_in_words(cells.members(index))
     elif index in (0, len(cells.edges)):
         where = f"values above {number(cells.edges[-1])}" if index else f"values below {number(cells.edges[0])}"
-    elif cells.edges[index - 1] == just_below(cells.edges[index]):
+    elif cells.edges[index - 1] == math.nextafter(cells.edges[index], -math.inf):
         where = f"the value {number(cells.edges[index])}"
     else:
         where = "values from {} to {}".format(*numbers(cells.edges[index - 1], cells.edges[index]))
     return Finding(kind="distribution", message=f"The distribution has changed: the share of {where} {shares}")
 
 
+def _pool_in_words(pool: list[str]) -> str:
+    return f"{len(pool):,} rare labels such as {quoted(min(pool))}" if len(pool) > 1 else "rare labels"
+
+
 def _histogram(pair: Pair) -> Histogram:
     cells = pair.cells
     counts = cells.reference, cells.current
+    if isinstance(cells, LabelCells):
+        named, pooled = len(cells.labels), len(cells.reference) > len(cells.labels)
+        reference, current = (side[:named] + [sum(side[named:])] * pooled for side in (c.tolist() for c in counts))
+        return Histogram(labels=[*cells.labels, *[None] * pooled], reference=reference, current=current)
     if not (pair.reference.complete and pair.current.complete):
         # Counts from a shrunk summary can end in a half. Rounding their running total keeps the sum right.
         counts = np.diff(np.floor(counts[0].cumsum()), prepend=0), np.diff(np.floor(counts[1].cumsum()), prepend=0)
-    if cells.edges is not None:
-        return Histogram(edges=cells.edges.tolist(), reference=counts[0].tolist(), current=counts[1].tolist())
-    named, pooled = len(cells.labels), bool(cells.pools)
-    reference, current = (side[:named].tolist() + [side[named:].sum()] * pooled for side in counts)
-    return Histogram(labels=[*cells.labels, *[None] * pooled], reference=reference, current=current)
+    return Histogram(edges=cells.edges, reference=counts[0].tolist(), current=counts[1].tolist())

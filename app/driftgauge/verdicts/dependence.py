@@ -5,10 +5,9 @@ What is left of the Gaussian fit is its correlations.
 """
 
 from collections.abc import Iterator, Set
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
 
 from driftgauge.errors import quoted
 from driftgauge.profiles import Summary
@@ -16,6 +15,7 @@ from driftgauge.profiles.numeric import Floats
 from driftgauge.profiles.threads import map_in_threads
 from driftgauge.verdicts.history import History, Key, Readings
 from driftgauge.verdicts.noise import deviations
+from driftgauge.verdicts.normal_scores import normal_scores
 from driftgauge.verdicts.report import Finding
 
 # Columns are paired within blocks of this many, so that time grows with the columns and not with their square.
@@ -30,14 +30,17 @@ _FEWEST_ROWS = 30
 class _Scores:
     """One side's columns as normal scores, and each pair's correlation over the rows that both have."""
 
-    def __init__(self, columns: Floats) -> None:
-        self._z, self._present = _normal_scores(columns)
-        self.rows = self._totals(self._present)
-        means, self._mean_squares = self._totals(self._z) / self.rows, self._totals(self._z * self._z) / self.rows
+    def __init__(self, side: Summary, names: list[str]) -> None:
+        self._z, self._present = normal_scores(side.sample_of(names).T)
+        self.rows = np.full((1, 1), float(side.sampled)) if self._present is None else self._totals(self._present)
+        products = _products(self._z, self._z) / self.rows
+        if self._present is None:
+            means, self._mean_squares = np.zeros((1, 1)), products.diagonal()[:, None]
+        else:
+            means, self._mean_squares = (self._totals(cells) / self.rows for cells in (self._z, self._z * self._z))
         variances = self._mean_squares - means * means
         variances[~(variances > 1e-4)] = np.nan
-        covariances = _products(self._z, self._z) / self.rows - means * means.T
-        self.r: Floats = np.clip(covariances / np.sqrt(variances * variances.T), -1, 1)
+        self.r: Floats = np.clip((products - means * means.T) / np.sqrt(variances * variances.T), -1, 1)
 
     def variance(self) -> Floats:
         """Of `r` on Fisher's scale, for one row. From the fourth moments, since rare flags make it far from normal."""
@@ -52,7 +55,7 @@ class _Scores:
 
     def _totals(self, cells: np.ndarray) -> Floats:
         """The sum of each column's `cells` over the rows that each other column has."""
-        if self._present.all():
+        if self._present is None:
             return cells.sum(axis=1, keepdims=True).astype(float)  # type: ignore[no-any-return]
         return _products(cells.astype(np.float32), self._present.astype(np.float32))
 
@@ -62,9 +65,9 @@ class Dependence:
 
     def __init__(self, names: list[str], reference: Summary, current: Summary) -> None:
         self.names = names
-        samples = [side.sample_of(names).T for side in (reference, current)]
+        values = len(names) * min(reference.sampled, current.sampled)
         self._before, self._after = map_in_threads(
-            _Scores, samples, values_each=min(side.size for side in samples) // 3
+            lambda side: _Scores(side, names), [reference, current], values_each=values // 3
         )
         was, now = (np.arctanh(np.clip(side.r, -_PERFECT, _PERFECT)) for side in (self._before, self._after))
         enough = np.minimum(self._before.rows, self._after.rows) >= _FEWEST_ROWS
@@ -129,31 +132,3 @@ def _products(left: np.ndarray, right: np.ndarray) -> Floats:
     piece = max(16, 200_000 // len(left) ** 2)
     pieces = (left[:, at : at + piece] @ right[:, at : at + piece].T for at in range(0, left.shape[1], piece))
     return np.asarray(sum(pieces), dtype=float)
-
-
-def _normal_scores(columns: Floats) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mid-ranks as standard normal quantiles, 0 where a value is missing; and where none is."""
-    present = ~np.isnan(columns)
-    filled = columns if present.all() else np.where(present, columns, np.inf)  # numpy's fast sort takes no NaN.
-    width = columns.shape[1]
-    order = (filled.argsort() + np.arange(0, columns.size, width)[:, None]).ravel()
-    ordered = filled.ravel().take(order)
-    is_first = np.append(True, np.append(ordered[1:] != ordered[:-1], True))
-    is_first[::width] = True
-    bounds = is_first.nonzero()[0]
-    # Twice the mid-rank of each run of equal values picks its quantile from a table.
-    runs = is_first[:-1].reshape(columns.shape).sum(axis=1)
-    counts = present.sum(axis=1)
-    stretch = np.repeat(width / np.maximum(counts, 1), runs)
-    doubled = bounds[:-1] + bounds[1:] - np.repeat(np.arange(0, 2 * columns.size, 2 * width), runs)
-    quantiles = _normal_quantiles(width).take((doubled * stretch).astype(np.intp), mode="clip")
-    scores = np.empty(columns.size, dtype=np.float32)
-    scores[order] = np.repeat(quantiles, bounds[1:] - bounds[:-1])
-    scores = scores.reshape(columns.shape) * present
-    centres = scores.sum(axis=1) / np.maximum(counts, 1)
-    return (scores - centres.astype(np.float32)[:, None]) * present, present
-
-
-@lru_cache(maxsize=8)
-def _normal_quantiles(count: int) -> np.ndarray:
-    return np.append(0, ndtri(np.arange(1, 2 * count) / (2 * count))).astype(np.float32)

@@ -1,13 +1,12 @@
 """Signals about cells that hold no usable value."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from driftgauge.errors import quoted
 from driftgauge.profiles import ColumnSummary, NumericSummary, Summary
-from driftgauge.verdicts.signal import Shares, Signal, percent
+from driftgauge.verdicts.signal import Shares, Signal, percent, unmoved
 
 # Nulls come and go in healthy data. This is a rise from none to 2%, from 2% to 8%, or from 50% to 64%.
 _NULLS_FLOOR = 0.28
@@ -20,23 +19,39 @@ def rows_of(column: ColumnSummary) -> int:
     return column.count + column.nulls + bad
 
 
-def fill_signals(reference: ColumnSummary, current: ColumnSummary) -> Iterator[Signal]:
+def fill_signals(reference: ColumnSummary, current: ColumnSummary) -> list[Signal]:
     before, after = rows_of(reference), rows_of(current)
-    nulls = Shares(reference.nulls, before, current.nulls, after)
-    most = Shares(reference.nulls, before, 1, 1).effect if nulls.gain else math.inf
-    yield Signal("nulls", nulls.effect, _NULLS_FLOOR, nulls.test, lambda: ("nulls", f"Nulls {nulls}"), most=most)
-    if not (isinstance(reference, NumericSummary) and isinstance(current, NumericSummary)):
-        return
-    infinite = Shares(reference.infinities, before, current.infinities, after)
-    yield Signal(
+    if not (before and after):
+        return []
+    signals = [_nulls(Shares(reference.nulls, before, current.nulls, after))]
+    if isinstance(reference, NumericSummary) and isinstance(current, NumericSummary):
+        signals += [unmoved("infinities"), unmoved("type")]
+        if current.infinities:
+            signals[1] = _infinities(Shares(reference.infinities, before, current.infinities, after))
+        if current.unparsable:
+            signals[2] = _words(Shares(reference.unparsable, before, current.unparsable, after), current)
+    return signals
+
+
+def _nulls(nulls: Shares) -> Signal:
+    if not (nulls.before_count or nulls.after_count):
+        return unmoved("nulls")
+    most = Shares(nulls.before_count, nulls.before_total, 1, 1).effect if nulls.gain else math.inf
+    return Signal("nulls", nulls.effect, _NULLS_FLOOR, nulls.test, lambda: ("nulls", f"Nulls {nulls}"), most=most)
+
+
+def _infinities(infinite: Shares) -> Signal:
+    return Signal(
         "infinities",
         infinite.gain,
         _BAD_CELLS_FLOOR,
         infinite.test,
         lambda: ("infinities", f"Infinite values {infinite}"),
     )
-    words = Shares(reference.unparsable, before, current.unparsable, after)
-    yield Signal(
+
+
+def _words(words: Shares, current: NumericSummary) -> Signal:
+    return Signal(
         "type",
         words.gain,
         _BAD_CELLS_FLOOR,

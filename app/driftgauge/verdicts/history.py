@@ -37,7 +37,9 @@ class History:
     def limit(self, key: Key, floor: float, most: float = math.inf) -> float:
         """`most` is the largest size possible. A limit stays well below it, unless past windows came close too."""
         values = self.values.get(key, ())
-        worst = max(values, default=0.0)
+        if len(values) < FEWEST_WINDOWS:
+            return 0.0
+        worst = max(values)
         return min(usual_limit(values, floor), max(worst + floor, (worst + most) / 2))
 
     def is_rare(self, key: Key) -> bool:

@@ -30,7 +30,7 @@ def learn(reference: Profile, options: Options) -> History:
             for start in left_out:
                 with np.errstate(all="ignore"):
                     measured = survey(rest, windows[start], types, options, segment)
-                readings.setdefault(start, {}).update(measured.readings(options))
+                readings.setdefault(start, {}).update(measured.readings())
     return History.of(list(readings.values()))
 
 

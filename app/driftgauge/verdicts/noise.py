@@ -3,18 +3,19 @@
 import math
 from functools import lru_cache
 
+import numpy as np
 from scipy.special import betainc, chdtrc, chdtri, ndtri, rel_entr
 
-from driftgauge.estimators.cells import Cells
+from driftgauge.estimators.cells import Histograms
 from driftgauge.profiles.numeric import Floats
 
 
-def cells_test(cells: Cells) -> float:
-    """The G-test that both sides fill the cells alike."""
-    before, after = sum(cells.reference.tolist()), sum(cells.current.tolist())
+def cells_tests(cells: Histograms) -> list[float]:
+    """For each column, the G-test that both sides fill its cells alike."""
+    before, after = cells.totals(cells.reference), cells.totals(cells.current)
     pooled = (cells.reference + cells.current) / (before + after)
-    statistic = 2 * (rel_entr(cells.reference, pooled * before) + rel_entr(cells.current, pooled * after)).sum()
-    return float(chdtrc(cells.freedom, max(0.0, statistic)))
+    statistics = 2 * cells.sums(rel_entr(cells.reference, pooled * before) + rel_entr(cells.current, pooled * after))
+    return chdtrc(cells.freedoms, np.maximum(0.0, statistics)).tolist()  # type: ignore[no-any-return]
 
 
 def share_test(before: float, before_total: float, after: float, after_total: float) -> float:
@@ -39,11 +40,10 @@ def share_test(before: float, before_total: float, after: float, after_total: fl
     return min(1.0, 2 * float(betainc(more, fewer + 1, chance)))
 
 
-def score_test(scores: Floats, reference: Floats, current: Floats) -> float:
-    """That both sides have the same mean of `scores`, given their counts in the cells that bear those scores."""
-    sizes = reference.sum(), current.sum()
-    means = scores @ reference / sizes[0], scores @ current / sizes[1]
-    squares = scores * scores @ reference / sizes[0], scores * scores @ current / sizes[1]
+def score_test(scores: Floats, counts: Floats) -> float:
+    """That both sides have the same mean of `scores`. `counts` has each side's, in the cells that bear those scores."""
+    sizes = counts.sum(axis=1).tolist()
+    means, squares = ((counts.dot(power) / sizes).tolist() for power in (scores, scores * scores))
     weight = sizes[0] / (sizes[0] + sizes[1])
     pooled = weight * squares[0] + (1 - weight) * squares[1] - (weight * means[0] + (1 - weight) * means[1]) ** 2
     # A few rare values in the smaller sample are far from normal. Their own variance allows for that.
@@ -52,6 +52,7 @@ def score_test(scores: Floats, reference: Floats, current: Floats) -> float:
     return math.erfc(abs(means[1] - means[0]) / math.sqrt(2 * variance)) if variance > 1e-18 else 1.0
 
 
+@lru_cache(maxsize=256)
 def deviations(p_value: float) -> float:
     """The number of standard deviations, either way, that has this chance."""
     return float(-ndtri(min(max(p_value, 1e-300), 1) / 2))

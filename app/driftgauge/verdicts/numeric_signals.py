@@ -1,17 +1,18 @@
 """Signals about the values of a numeric column."""
 
 import math
-import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from driftgauge.estimators.cells import counts_between, just_below
+from driftgauge.estimators.cells import just_below
 from driftgauge.profiles import NumericSummary
 from driftgauge.profiles.numeric import Floats
 from driftgauge.verdicts.noise import score_test
 from driftgauge.verdicts.report import FindingKind
-from driftgauge.verdicts.signal import Shares, Signal, number, numbers, percent
+from driftgauge.verdicts.signal import Shares, Signal, number, numbers, percent, unmoved
 
 # Each floor is about the change that scores 0.1 with js.
 _SHIFT_FLOOR = 0.07
@@ -23,73 +24,105 @@ _OFF_GRID_FLOOR = 0.5
 _GRID = (np.arange(40) + 0.5) / 40
 _MIDDLE = len(_GRID) // 2
 _TAILS = np.array([0.005, 0.995])
+_BULK = np.array([0.05, 0.95])
 _GRID_AND_TAILS = np.append(_GRID, _TAILS)
 # Past this ratio a spread has simply collapsed or exploded.
 _WIDEST_RATIO = 1e6
 
 
-def numeric_signals(reference: NumericSummary, current: NumericSummary) -> Iterator[Signal]:
-    marks, after = reference.quantiles(_GRID_AND_TAILS), current.quantiles(_GRID)
-    before, (low_tail, high_tail) = marks[:-2], marks[-2:].tolist()
-    points = np.concatenate([before, after])
-    edges = np.concatenate([points, just_below(points)])
+def numeric_signals(columns: Sequence[tuple[NumericSummary, NumericSummary]]) -> Iterator[list[Signal]]:
+    """Each column's signals, from its reference and current side. The arrays here have a row for each column."""
+    marks = np.array([reference.quantiles(_GRID_AND_TAILS) for reference, _ in columns])
+    before, after = marks[:, :-2], np.array([current.quantiles(_GRID) for _, current in columns])
+    points = np.hstack([before, after])
+    edges = np.hstack([points, just_below(points), np.full((len(points), 2), [-np.inf, np.inf])])
     edges.sort()
-    counts = counts_between(reference, edges), counts_between(current, edges)
-    error = reference.error + current.error
-
-    def pooled_ranks() -> Floats:
-        pooled = counts[0] + counts[1]
-        return (pooled.cumsum() - pooled / 2) / pooled.sum()  # type: ignore[no-any-return]
-
-    def or_unit(kind: FindingKind, message: str) -> tuple[FindingKind, str]:
-        unit = _change_of_unit(before, after)
-        return ("unit", unit) if unit else (kind, message)
-
-    lift = float((counts[0].cumsum() - counts[0] / 2).dot(counts[1])) / reference.count / current.count - 0.5
-    yield Signal(
-        "shift",
-        abs(lift),
-        _SHIFT_FLOOR,
-        lambda: score_test(pooled_ranks(), *counts),
-        lambda: or_unit("shift", _shift_in_words(lift, reference, current)),
-        error,
-    )
-
-    ratio = _spread_ratio(before.tolist(), after.tolist())
-    yield Signal(
-        "spread",
-        abs(math.log(ratio)),
-        _SPREAD_FLOOR,
-        lambda: min(
-            score_test((pooled_ranks() - 0.5) ** 2, *counts),
-            1.0 if abs(lift) < 0.25 else score_test(pooled_ranks(), *counts),
-        ),
-        lambda: or_unit("spread", _spread_in_words(ratio, reference, current)),
-        6 * error,
-    )
-
+    ranks = np.array([[side.at_most(row) for side in sides] for sides, row in zip(columns, edges, strict=True)], float)
+    counts = ranks[:, :, 1:] - ranks[:, :, :-1]
+    below = (ranks[:, 0, 1:] + ranks[:, 0, :-1]) / 2
+    lifts = np.einsum("ij,ij->i", below, counts[:, 1]) / ranks[:, 0, -1] / ranks[:, 1, -1] - 0.5
     # Twice as far from the median as the reference's tails reach.
-    low, high = (tail + (tail - before.item(_MIDDLE)) for tail in (low_tail, high_tail))
-    inside = int(reference.fewest_between(low, high)), int(current.most_between(low, high))
-    far = Shares(reference.count - inside[0], reference.count, current.count - inside[1], current.count)
-    yield Signal(
-        "out_of_range",
-        far.gain,
-        _FAR_FLOOR,
-        far.test,
-        lambda: or_unit(
-            "out_of_range", _far_in_words(far, bool(current.below(low) < far.after_count / 2), reference, current)
-        ),
-    )
-    # Where two rows are often equal anyway, as in a rating, it takes more to call a value stuck.
-    coarseness = int(np.count_nonzero(before[:, None] == before) - len(before)) / len(before) ** 2
-    yield _stuck_value(reference, current, min(0.5, _STUCK_FLOOR + coarseness))
+    reaches = marks[:, -2:] + (marks[:, -2:] - before[:, _MIDDLE, None])
+    figures = zip(lifts.tolist(), _spread_ratios(before, after).tolist(), reaches.tolist(), strict=True)
+    for index, (lift, ratio, reach) in enumerate(figures):
+        yield _Change(*columns[index], before[index], after[index], counts[index], lift, ratio, *reach).signals()
 
-    off = _off_grid(reference, current) if abs(lift) > _SHIFT_FLOOR or abs(math.log(ratio)) > _SPREAD_FLOOR else None
-    if off:
-        moved = f"{percent(off.after)} of values lie between those that the column has always taken"
-        yield Signal(
-            "off_grid", off.gain, _OFF_GRID_FLOOR, off.test, lambda: or_unit("off_grid", f"{moved}: recalibrated?")
+
+@dataclass
+class _Change:
+    """One column's quantiles on `_GRID`, and each side's counts in the cells that those mark off."""
+
+    reference: NumericSummary
+    current: NumericSummary
+    before: Floats
+    after: Floats
+    counts: Floats
+    lift: float
+    ratio: float
+    low: float
+    high: float
+
+    def signals(self) -> list[Signal]:
+        reference, current = self.reference, self.current
+        shift, spread, error = abs(self.lift), abs(math.log(self.ratio)), reference.error + current.error
+        far = self._far().gain if self.low > current.values.item(0) or self.high < current.values.item(-1) else 0.0
+        signals = [
+            Signal("shift", shift, _SHIFT_FLOOR, self._shift_test, self._shift_in_words, error),
+            Signal("spread", spread, _SPREAD_FLOOR, self._spread_test, self._spread_in_words, 6 * error),
+            Signal("out_of_range", far, _FAR_FLOOR, lambda: self._far().test(), self._far_in_words),
+            _stuck_value(reference, current, self.before),
+        ]
+        if (shift > _SHIFT_FLOOR or spread > _SPREAD_FLOOR) and (off := _off_grid(reference, current)):
+            moved = f"{percent(off.after)} of values lie between those that the column has always taken: recalibrated?"
+            signals.append(
+                Signal("off_grid", off.gain, _OFF_GRID_FLOOR, off.test, lambda: self._unit or ("off_grid", moved))
+            )
+        return signals
+
+    def _far(self) -> Shares:
+        reference, current = self.reference, self.current
+        inside = int(reference.fewest_between(self.low, self.high)), int(current.most_between(self.low, self.high))
+        return Shares(reference.count - inside[0], reference.count, current.count - inside[1], current.count)
+
+    @cached_property
+    def _pooled_ranks(self) -> Floats:
+        pooled = self.counts[0] + self.counts[1]
+        return (pooled.cumsum() - pooled / 2) / (self.reference.count + self.current.count)  # type: ignore[no-any-return]
+
+    def _shift_test(self) -> float:
+        return score_test(self._pooled_ranks, self.counts)
+
+    def _spread_test(self) -> float:
+        p_value = score_test((self._pooled_ranks - 0.5) ** 2, self.counts)
+        return p_value if abs(self.lift) < 0.25 else min(p_value, self._shift_test())
+
+    @cached_property
+    def _unit(self) -> tuple[FindingKind, str] | None:
+        words = _change_of_unit(self.before.tolist(), self.after.tolist())
+        return ("unit", words) if words else None
+
+    def _shift_in_words(self) -> tuple[FindingKind, str]:
+        name, before, after = "median", self.reference.median, self.current.median
+        if (after - before) * self.lift <= 0:
+            name, before, after = "mean", self.reference.mean, self.current.mean
+        figures, direction = numbers(before, after), "higher" if self.lift > 0 else "lower"
+        return self._unit or ("shift", f"Values are {direction}: the {name} went from {figures[0]} to {figures[1]}")
+
+    def _spread_in_words(self) -> tuple[FindingKind, str]:
+        ends = numbers(*self.reference.quantiles(_BULK).tolist(), *self.current.quantiles(_BULK).tolist())
+        before, after = " to ".join(ends[:2]), " to ".join(ends[2:])
+        times, way = number(float(f"{max(self.ratio, 1 / self.ratio):.2g}")), "wider" if self.ratio > 1 else "narrower"
+        return self._unit or ("spread", f"The spread is {times} times {way}: 90% of values span {after}, not {before}")
+
+    def _far_in_words(self) -> tuple[FindingKind, str]:
+        far = self._far()
+        above = self.current.below(self.low) < far.after_count / 2
+        furthest = self.current.values.item(-1 if above else 0)
+        low, high, extreme = numbers(*self.reference.quantiles(_TAILS).tolist(), furthest)
+        return self._unit or (
+            "out_of_range",
+            f"{percent(far.after)} of values are far outside the usual range of {low} to {high}, "
+            f"{'up' if above else 'down'} to {extreme}",
         )
 
 
@@ -116,27 +149,26 @@ def _usual_step(column: NumericSummary) -> float:
     return float(np.median(np.diff(column.values)))
 
 
-def _spread_ratio(before: list[float], after: list[float]) -> float:
+def _spread_ratios(before: Floats, after: Floats) -> Floats:
     """Of the mean distance between matching quantiles, leaving out the outer 2.5% at each end."""
+    was, now = ((side[:, _MIDDLE:-1] - side[:, 1:_MIDDLE]).sum(axis=1) for side in (before, after))
     # When nearly all values are one value, whether the rest reach the quantiles is chance. A flag has no spread.
-    if before[4] == before[-5] or after[4] == after[-5] or len(set(before)) < 3:
-        return 1.0
-    was, now = (sum(map(operator.sub, side[_MIDDLE:-1], side[1:_MIDDLE])) for side in (before, after))
-    return min(max(now / was, 1 / _WIDEST_RATIO), _WIDEST_RATIO) if was < math.inf else 1.0
+    varies = (before[:, 4] != before[:, -5]) & (after[:, 4] != after[:, -5])
+    varies &= (before[:, 1:] != before[:, :-1]).sum(axis=1) >= 2
+    return np.where(varies & (was < np.inf), np.minimum(np.maximum(now / was, 1 / _WIDEST_RATIO), _WIDEST_RATIO), 1.0)
 
 
-def _stuck_value(reference: NumericSummary, current: NumericSummary, floor: float) -> Signal:
+def _stuck_value(reference: NumericSummary, current: NumericSummary, grid: Floats) -> Signal:
     """The value whose share grew the most, beyond what the growth of the values around it explains."""
     values = current.heavy_values(1 / _STUCK_CANDIDATES)
-    nothing = Signal("stuck", 0.0, floor, lambda: 1.0, lambda: ("stuck", ""))
     if not len(values):
-        return nothing
+        return unmoved("stuck")
     before = reference.most_between(values, values) / reference.count
     after = current.fewest_between(values, values) / current.count
     # An already common value that gets commoner is a shift of shares, and not stuck.
     leapt = (after >= 2 * before) | (after == 1)
     if not np.count_nonzero(leapt):
-        return nothing
+        return unmoved("stuck")
     below, up_to = reference.below(values) / reference.count, reference.at_most(values) / reference.count
     low = np.minimum(reference.quantiles(below - 0.05), values)
     high = np.maximum(reference.quantiles(up_to + 0.05), values)
@@ -155,14 +187,16 @@ def _stuck_value(reference: NumericSummary, current: NumericSummary, floor: floa
                 return "clipping", f"Values look clipped: {now} and none is {side} it, where {percent(lost)} were"
         return "stuck", f"{now}, up from {percent(shares.before)}"
 
-    size = max(0.0, float(excess[best]))
+    # Where two rows are often equal anyway, as in a rating, it takes more to call a value stuck.
+    coarseness = int(np.count_nonzero(grid[:, None] == grid) - len(grid)) / len(grid) ** 2
+    size, floor = max(0.0, float(excess[best])), min(0.5, _STUCK_FLOOR + coarseness)
     return Signal("stuck", size, floor, lambda: shares.test() * _STUCK_CANDIDATES, words)
 
 
-def _change_of_unit(before: Floats, after: Floats) -> str | None:
+def _change_of_unit(before: list[float], after: list[float]) -> str | None:
     """Words for it, if one factor of at least 2 carries the reference's quantiles onto the current ones."""
-    sizes = np.abs(before[2:-2]).sum(), np.abs(after[2:-2]).sum()
-    factor = float(sizes[1] / sizes[0]) if all(sizes) else 1.0
+    sizes = sum(map(abs, before[2:-2])), sum(map(abs, after[2:-2]))
+    factor = sizes[1] / sizes[0] if all(sizes) else 1.0
     if not (2 <= factor < math.inf or 0 < factor <= 0.5):
         return None
     # The larger the factor, the less else it can be, and the rougher the match may be.
@@ -173,32 +207,10 @@ def _change_of_unit(before: Floats, after: Floats) -> str | None:
     if not (width / 2 <= new_width <= width * 2 and (width or round_factor)):
         return None
     centred = abs(before[_MIDDLE]) < 0.25 * width
-    if np.abs(after[2:-2] / factor - before[2:-2]).sum() > tolerance * sizes[0] or (centred and 0.2 < factor < 5):
+    mismatch = sum(abs(now / factor - was) for was, now in zip(before[2:-2], after[2:-2], strict=True))
+    if mismatch > tolerance * sizes[0] or (centred and 0.2 < factor < 5):
         return None
     times = max(factor, 1 / factor)
     decade = 10.0 ** round(math.log10(times)) if times < 1e300 else times
     rounded = decade if abs(math.log(times / decade)) < tolerance / 2 else float(f"{times:.2g}")
     return f"Values are about {number(rounded)} times {'larger' if factor > 1 else 'smaller'}: a change of unit?"
-
-
-def _shift_in_words(lift: float, reference: NumericSummary, current: NumericSummary) -> str:
-    name, before, after = "median", float(reference.quantiles(0.5)), float(current.quantiles(0.5))
-    if (after - before) * lift <= 0:
-        name, before, after = "mean", reference.mean, current.mean
-    figures = numbers(before, after)
-    return f"Values are {'higher' if lift > 0 else 'lower'}: the {name} went from {figures[0]} to {figures[1]}"
-
-
-def _spread_in_words(ratio: float, reference: NumericSummary, current: NumericSummary) -> str:
-    ends = numbers(*reference.quantiles([0.05, 0.95]), *current.quantiles([0.05, 0.95]))
-    before, after = " to ".join(ends[:2]), " to ".join(ends[2:])
-    times = number(float(f"{max(ratio, 1 / ratio):.2g}"))
-    return (
-        f"The spread is {times} times {'wider' if ratio > 1 else 'narrower'}: 90% of values span {after}, not {before}"
-    )
-
-
-def _far_in_words(far: Shares, above: bool, reference: NumericSummary, current: NumericSummary) -> str:
-    low, high, furthest = numbers(*reference.quantiles(_TAILS), current.values[-1 if above else 0])
-    extreme = f"{'up' if above else 'down'} to {furthest}"
-    return f"{percent(far.after)} of values are far outside the usual range of {low} to {high}, {extreme}"

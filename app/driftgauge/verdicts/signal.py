@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 from driftgauge.verdicts.noise import deviations, share_test
@@ -36,6 +37,12 @@ class Signal:
     def finding(self, limit: float) -> Finding:
         kind, message = self.words()
         return Finding(kind=kind, message=message, value=self.size, limit=limit)
+
+
+@cache
+def unmoved(name: str) -> Signal:
+    """The signal where there is nothing to measure."""
+    return Signal(name, 0.0, math.inf, lambda: 1.0, lambda: ("distribution", ""))
 
 
 @dataclass(slots=True)

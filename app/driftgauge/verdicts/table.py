@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -46,7 +45,7 @@ def judge(reference: Profile, current: Profile, options: Options, history: Histo
 
     with np.errstate(all="ignore"):  # Values near the largest float overflow, and such figures are left out.
         whole = survey(reference.whole, current.whole, types, options, None)
-        columns = _judge_columns(whole, types, options, history, alpha)
+        columns = _judge_columns(whole, types, history, alpha)
         _add_dependence(columns, whole, history, alpha)
         _add_schema_changes(columns, reference, current, options)
         joint = _judge_joint(whole, columns, types, options, history, alpha)
@@ -55,7 +54,7 @@ def judge(reference: Profile, current: Profile, options: Options, history: Histo
         for segment in segments:
             sides = [side.parts.get(Part(None, segment), _NO_ROWS) for side in (reference, current)]
             surveys.append(survey(sides[0], sides[1], present, options, segment))
-            judged = _judge_columns(surveys[-1], types, options, history, alpha / len(segments))
+            judged = _judge_columns(surveys[-1], types, history, alpha / len(segments))
             segment_reports.append(_segment_report(segment, sides, list(judged.values()), options))
 
     parts: list[ColumnReport | SegmentReport | JointReport] = [*columns.values(), *segment_reports]
@@ -70,7 +69,7 @@ def judge(reference: Profile, current: Profile, options: Options, history: Histo
         history_windows=history.windows if history.windows >= FEWEST_WINDOWS else 0,
         notes=_history_notes(history, options),
     )
-    return Verdict(report, lambda: {key: size for one in surveys for key, size in one.readings(options).items()})
+    return Verdict(report, lambda: {key: size for one in surveys for key, size in one.readings().items()})
 
 
 def unjudged(current: Profile, reason: str) -> Report:
@@ -85,15 +84,10 @@ def unjudged(current: Profile, reason: str) -> Report:
 
 
 def _judge_columns(
-    surveyed: Survey, types: Mapping[str, ColumnType], options: Options, history: History, alpha: float
+    surveyed: Survey, types: Mapping[str, ColumnType], history: History, alpha: float
 ) -> dict[str, ColumnReport]:
-    def usual(name: str, reading: str, floor: float, most: float) -> float:
-        return history.limit((surveyed.segment, name, reading), floor, most)
-
     return {
-        name: judge_column(
-            name, types[name], *measured, Standards(options.for_column(name), alpha, partial(usual, name))
-        )
+        name: judge_column(name, types[name], measured, Standards(alpha, history, surveyed.segment, name))
         for name, measured in surveyed.columns.items()
     }
 
@@ -140,7 +134,7 @@ def _judge_joint(
     if whole.joint is None:
         return None
     names = joint_columns(types, options)
-    scored = [whole.columns[name][2].scored for name in names if name in whole.columns]
+    scored = [whole.columns[name].scored for name in names if name in whole.columns]
     p_values = [signal.test() for one in scored if one for signal in one.signals]
     p_values += [
         columns[name].p_value or 0.0 for name in names if name in columns and columns[name].p_value is not None
