@@ -107,7 +107,11 @@ def ingest_rows(database: Database, name: str, rows: Sequence[Row], now: datetim
 
 
 def _read(monitor: Monitor, table: Any, limits: Limits) -> Table | Profile:
-    return load(table, options_of(monitor), limits, Habits.from_json(monitor.file_habits).expecting(monitor.types))
+    options = options_of(monitor)
+    numeric = frozenset(name for name, kind in options.layout(monitor.types).types.items() if kind == "numeric")
+    habits = Habits.from_json(monitor.file_habits).expecting(monitor.types)
+    habits = with_fields(habits, numeric=numeric - {options.timestamp, *(options.segment_by or ())})
+    return load(table, options, limits, habits)
 
 
 def _prepare(monitor: Monitor, source: Table | Profile, now: datetime, limits: Limits) -> _Prepared:

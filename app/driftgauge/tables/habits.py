@@ -16,12 +16,13 @@ class Habits:
     """`columns` are the reference's names in its order, and `other_names` are any more that are expected.
 
     `shown` holds what files have proved, such as their date order. Where they disagree it holds "", which settles
-    nothing.
+    nothing. `numeric` names the columns that will be read only as numbers, so that a reader need not keep their text.
     """
 
     columns: tuple[str, ...] = ()
     shown: Mapping[str, str] = field(default_factory=dict)
     other_names: tuple[str, ...] = ()
+    numeric: frozenset[str] = frozenset()
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Habits":
