@@ -1,6 +1,7 @@
 """The command line. A command's module is imported only when it runs, so that `compare` starts fast."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -30,8 +31,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
     try:
+        if argv is None:
+            argv = sys.argv[1:]
+            _import_for_good(argv[:1])
         arguments = build_parser(argv[:1]).parse_args(argv or ["--help"])
         return int(arguments.run(arguments))
     except DriftgaugeError as error:
@@ -43,6 +46,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
+
+
+def _import_for_good(wanted: Sequence[str]) -> None:
+    """Modules last as long as the process, so the garbage collector need not look at them: now, later or at exit."""
+    gc.disable()
+    for name in COMMANDS.keys() & wanted:
+        import_module(f"driftgauge.commands.{name}")
+    gc.freeze()
+    gc.enable()
 
 
 def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
