@@ -93,8 +93,13 @@ def stored_windows() -> Iterator[Result]:
         return held
 
     large = hundred_million()
-    segmented = driftgauge.profile(tables[0], segment_by="label_6")
-    for what, profile in [("100 million rows", large), ("a million rows in 50 segments", segmented)]:
+    # The first 100 of a column's 120 labels, with the rest joined to them, make as many segments as there may be.
+    segment = pl.col("label_8").str.strip_prefix("label_").cast(int) % 100
+    tables_in_segments = [table.with_columns(label_8=segment) for table in tables]
+    pieces = [driftgauge.profile(table, segment_by="label_8").shrink() for table in tables_in_segments]
+    segmented = driftgauge.Profile.merge(pieces * 25)
+    assert len(segmented.segments) == 100
+    for what, profile in [("100 million rows", large), ("100 million rows in 100 segments", segmented)]:
         size = len(profile.to_bytes())
         yield Result(f"A stored window of {what}", f"{size / 1e6:.1f} MB", "under 5 MB", size < 5e6)
     with serving() as server:

@@ -1,5 +1,6 @@
 """Profiles merge, shrink and serialise without changing the answer."""
 
+import zlib
 from functools import reduce
 
 import numpy as np
@@ -10,9 +11,11 @@ from hypothesis import strategies as st
 
 import driftgauge
 from driftgauge import Profile
-from driftgauge.profiles import LabelSummary, NumericSummary
+from driftgauge.profiles import MAGIC, LabelSummary, NumericSummary
+from driftgauge.profiles.encoding import decode
 from driftgauge.profiles.sorting import summarise_numbers
 from driftgauge.profiles.summary import SAMPLED_ROWS
+from driftgauge.tables import Limits
 
 ARRIVALS = {
     "at random": lambda values: values,
@@ -129,6 +132,24 @@ def test_the_same_input_gives_the_same_bytes_and_they_read_back_whole(flights):
     options = {"timestamp": "time_hour", "window": "1w", "segment_by": "origin"}
     stored = driftgauge.profile(month, **options).to_bytes()
     assert driftgauge.profile(month, **options).to_bytes() == Profile.from_bytes(stored).to_bytes() == stored
+
+
+def test_a_window_of_many_segments_is_deflated_and_reads_back_whole():
+    generator = np.random.default_rng(0)
+    table = {f"x{index}": generator.normal(size=10_000) for index in range(45)} | {"shop": np.arange(10_000) % 100}
+    profile = driftgauge.profile(table, segment_by="shop").shrink()
+    stored = profile.to_bytes()
+    assert (stored[len(MAGIC)], len(stored) < 5e6) == (2, True)
+    for part, summary in Profile.from_bytes(stored).parts.items():
+        read, written = summary.columns["x44"], profile.parts[part].columns["x44"]
+        assert all(np.array_equal(getattr(read, name), getattr(written, name)) for name in ("values", "low", "sample"))
+
+    preamble = stored[: len(MAGIC) + 10]
+    for damaged in (stored[:-1], preamble, preamble + b"text", preamble + zlib.compress(bytes(10**6))):
+        with pytest.raises(driftgauge.InputError, match="damaged"):
+            Profile.from_bytes(damaged)
+    with pytest.raises(driftgauge.InputError, match="MAX_UNPACKED_BYTES"):
+        decode(stored, Limits(max_unpacked_bytes=len(stored)))
 
 
 @given(st.data())

@@ -1,11 +1,13 @@
 """The stored form of a profile: a magic word, a format version, a JSON header, then raw little-endian arrays.
 
-Nothing is compressed or executed, so reading takes time and memory in proportion to the data's size.
+In version 2 the header and the arrays are deflated, by a bounded factor. Nothing is executed, so reading takes time
+and memory in proportion to the data's size.
 """
 
 import json
 import math
 import struct
+import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -26,12 +28,16 @@ from driftgauge.timing import check_timezone, parse_length, rfc3339
 
 MAGIC = b"\x89driftgauge\n"
 FORMAT_VERSION = 1
+_DEFLATED_VERSION = 2
+_LARGEST_PLAIN_SEGMENTS = 4_900_000
+_MOST_DEFLATION = 8
 _PREAMBLE = struct.Struct(f"<{len(MAGIC)}sHQ")
 _DTYPES = ("|u1", "<u2", "<u4", "<u8", "<f4", "<f8")
 # Far above any real table, and low enough for thousands of such counts to add up in 64 bits.
 _MOST_ROWS = 10**15
 
 
+@np.errstate(all="ignore")
 def encode(layout: Layout, parts: dict[Part, Summary]) -> bytes:
     arrays: list[np.ndarray] = []
     described = [
@@ -48,14 +54,22 @@ def encode(layout: Layout, parts: dict[Part, Summary]) -> bytes:
     header = json.dumps(
         {"layout": asdict(layout), "parts": described, "arrays": shapes}, separators=(",", ":")
     ).encode()
-    return b"".join([_PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(header)), header, *(a.tobytes() for a in arrays)])
+    data = b"".join([_PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(header)), header, *(a.data for a in arrays)])
+    # Segments repeat their names and hold few values each. Elsewhere deflating saves too little for its time.
+    if len(data) > _LARGEST_PLAIN_SEGMENTS and len(parts) > 1 and not any(part.window for part in parts):
+        deflated = zlib.compress(data[_PREAMBLE.size :], 1)
+        if len(data) <= _MOST_DEFLATION * len(deflated):
+            return _PREAMBLE.pack(MAGIC, _DEFLATED_VERSION, len(header)) + deflated
+    return data
 
 
 def decode(data: bytes, limits: Limits = NO_LIMITS) -> tuple[Layout, dict[Part, Summary]]:
     if not data.startswith(MAGIC) or len(data) < _PREAMBLE.size:
         raise InputError("This is not a driftgauge profile. Make one with Profile.to_bytes().")
     _, version, header_size = _PREAMBLE.unpack_from(data)
-    if version != FORMAT_VERSION:
+    if version == _DEFLATED_VERSION:
+        data = data[: _PREAMBLE.size] + _inflated(data[_PREAMBLE.size :], limits)
+    elif version != FORMAT_VERSION:
         raise InputError(f"The profile has format version {version}, which is not known here. Upgrade driftgauge.")
     text = data[_PREAMBLE.size : _PREAMBLE.size + header_size]
     check_json_size(text, limits)
@@ -74,10 +88,26 @@ def decode(data: bytes, limits: Limits = NO_LIMITS) -> tuple[Layout, dict[Part, 
     except InputError:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, StopIteration, RuntimeError) as error:
-        raise InputError(f"The profile is damaged ({str(error)[:200]!r}). Make it again from its table.") from None
+        raise _damaged(error) from None
     if limits is not NO_LIMITS:
         _check_limits(parts, limits)
     return replace(layout, types={name: kind for name, kind in layout.types.items() if name in held}), parts
+
+
+def _inflated(deflated: bytes, limits: Limits) -> bytes:
+    stream = zlib.decompressobj()
+    try:
+        data = stream.decompress(deflated, min(_MOST_DEFLATION * len(deflated), limits.max_unpacked_bytes) + 1)
+    except zlib.error as error:
+        raise _damaged(error) from None
+    limits.check("max_unpacked_bytes", len(data))
+    if not stream.eof:
+        raise _damaged("it is cut short, or unpacks to too much")
+    return data
+
+
+def _damaged(reason: object) -> InputError:
+    return InputError(f"The profile is damaged ({str(reason)[:200]!r}). Make it again from its table.")
 
 
 def _check_limits(parts: dict[Part, Summary], limits: Limits) -> None:
@@ -99,7 +129,7 @@ def _describe(column: ColumnSummary, arrays: list[np.ndarray]) -> dict[str, Any]
     if isinstance(column, LabelSummary):
         counts = {name: getattr(column, name) for name in ("count", "nulls", "ceiling", "undercounts")}
         return {"labels": dict(sorted(column.labels.items())), **counts}
-    steps = [np.diff(bound) for bound in ([column.low] if column.complete else [column.low, column.high])]
+    steps = [bound[1:] - bound[:-1] for bound in ([column.low] if column.complete else [column.low, column.high])]
     arrays += [_narrowest(column.values), _narrowest(column.sample)]
     arrays += [step.astype(np.min_scalar_type(step.max(initial=0)).newbyteorder("<")) for step in steps]
     return {
@@ -113,9 +143,8 @@ def _describe(column: ColumnSummary, arrays: list[np.ndarray]) -> dict[str, Any]
 
 
 def _narrowest(floats: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        narrow = floats.astype("<f4")
-    return narrow if np.array_equal(narrow, floats, equal_nan=True) else floats.astype("<f8")
+    narrow = floats.astype("<f4")
+    return np.ascontiguousarray(floats, "<f8") if np.count_nonzero(abs(narrow - floats) > 0) else narrow
 
 
 def _arrays(data: bytes, offset: int, shapes: list[Any]) -> Iterator[np.ndarray]:
