@@ -1,5 +1,6 @@
 """Request bodies. Routes read their own, so that the key is checked first and any content type will do."""
 
+import asyncio
 import io
 from collections.abc import AsyncIterator
 from contextlib import nullcontext
@@ -27,6 +28,7 @@ _TABLE_FILE_TYPES = (
     "application/octet-stream",
 )
 _LONGEST_OPTION = 2**22
+_FORM_CHUNK = 2**18
 FILE_SCHEMA = {"type": "string", "format": "binary"}
 TABLE_SCHEMA = {
     "description": "Columns, records, one record, or a bare list of values as one column.",
@@ -63,10 +65,14 @@ async def _read_form(request: Request, body: Body) -> dict[str, Any] | None:
         return None
 
     async def chunks() -> Any:
-        yield body.data
+        for start in range(0, len(body.data), _FORM_CHUNK):
+            yield body.data[start : start + _FORM_CHUNK]
+            await asyncio.sleep(0)  # Other requests are served meanwhile.
 
+    parser = MultiPartParser(request.headers, chunks(), max_part_size=len(body.data))
+    parser.spool_max_size = len(body.data)  # The files are wanted in memory, so a turn on the disk would gain nothing.
     try:
-        form = await MultiPartParser(request.headers, chunks(), max_part_size=len(body.data)).parse()
+        form = await parser.parse()
     except (MultiPartException, ValueError, LookupError) as error:
         raise InputError(f"The multipart body cannot be read: {error} Send each table as a file.") from None
     fields: dict[str, Any] = {}
