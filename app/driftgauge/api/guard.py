@@ -3,11 +3,12 @@
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from driftgauge.api.service import Served
-from driftgauge.monitoring.access import Access, Scope
-from driftgauge.monitoring.keys import authenticate
+from driftgauge.api.service import Served, Service
+from driftgauge.monitoring.access import OWNER, Access, Scope
+from driftgauge.monitoring.keys import authenticate, is_admin_key
 
 # A GET needs `read` and anything else `admin`, unless it is listed here. So a new route starts out closed.
 _SCOPES: dict[str, Scope] = {
@@ -30,11 +31,11 @@ def scope_for(method: str, route_name: str) -> Scope:
     return _SCOPES.get(route_name, "read" if method == "GET" else "admin")
 
 
-def authorize(
+async def authorize(
     request: Request, service: Served, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Access:
     """No route declares a body to FastAPI, which would parse it first. So this runs before a byte of it is read."""
-    access = authenticate(service.database, given.credentials, service.admin_key) if given else None
+    access = await _access_of(given.credentials, service) if given else None
     if access is None:
         raise HTTPException(
             401,
@@ -44,6 +45,13 @@ def authorize(
         )
     require_allowed(request, access)
     return access
+
+
+async def _access_of(token: str, service: Service) -> Access | None:
+    # Only a look in the database is worth the handover to a thread.
+    if is_admin_key(token, service.admin_key):
+        return OWNER
+    return await run_in_threadpool(authenticate, service.database, token, service.admin_key)
 
 
 def require_allowed(request: Request, access: Access) -> None:

@@ -57,7 +57,7 @@ def put_reference(
 
 
 @router.post("/samples", responses=described(409), openapi_extra=_TABLE_BODY)
-def send_samples(
+async def send_samples(
     service: Served,
     name: MonitorName,
     sending: Annotated[Sending, Query()],
@@ -67,7 +67,7 @@ def send_samples(
     ] = None,
 ) -> Accepted:
     """Store a batch of rows. The answer comes once they are durable; a refused batch stores nothing."""
-    return grouping.ingest_grouped(
+    return await grouping.ingest_grouped(
         service.database,
         name,
         body,

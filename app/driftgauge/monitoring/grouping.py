@@ -2,14 +2,20 @@
 
 A row costs little to store, and a batch and a commit cost much. So the rows that arrive while one group is being
 stored form the next. Nobody waits for a group to fill, and nobody is answered before their row is durable.
+A group takes one thread. Its other requests wait in the event loop, where they do not compete with that thread.
 """
 
+import asyncio
 import threading
 from collections.abc import Hashable
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any
+
+from anyio import to_thread
 
 from driftgauge.errors import DriftgaugeError
 from driftgauge.monitoring import ingest
@@ -24,9 +30,13 @@ _LARGEST_ROW_BYTES = 2**16
 @dataclass
 class _Group:
     rows: list[Row] = field(default_factory=list)
-    finished: threading.Event = field(default_factory=threading.Event)
+    finished: Future[None] = field(default_factory=Future)
     stored: bool = False
     failure: BaseException | None = None
+
+    async def wait(self) -> None:
+        # Shielded, so that a request that is cancelled does not cancel the others' wait.
+        await asyncio.shield(asyncio.wrap_future(self.finished))
 
 
 _lock = threading.Lock()
@@ -34,17 +44,18 @@ _lock = threading.Lock()
 _newest: dict[Hashable, tuple[_Group, bool]] = {}
 
 
-def ingest_grouped(
+async def ingest_grouped(
     database: Database, name: str, upload: Upload, now: datetime, *, replace: bool, key: str | None, limits: Limits
 ) -> Accepted:
     """`ingest`, sharing the work with other requests if the body is one flat JSON record."""
     record = None if replace else _single_record(upload, limits)
-    if record and _store_in_group(database, name, Row(record, upload, key), now, limits):
+    if record and await _store_in_group(database, name, Row(record, upload, key), now, limits):
         return Accepted(rows=1, windows=1)
-    return ingest.ingest(database, name, upload, now, replace=replace, idempotency_key=key, limits=limits)
+    alone = partial(ingest.ingest, database, name, upload, now, replace=replace, idempotency_key=key, limits=limits)
+    return await to_thread.run_sync(alone)
 
 
-def _store_in_group(database: Database, name: str, row: Row, now: datetime, limits: Limits) -> bool:
+async def _store_in_group(database: Database, name: str, row: Row, now: datetime, limits: Limits) -> bool:
     """False if the group stored nothing. Each of its requests then goes alone, and gets an answer of its own."""
     place = (database, name, tuple(row.record))
     with _lock:
@@ -53,20 +64,21 @@ def _store_in_group(database: Database, name: str, row: Row, now: datetime, limi
         group.rows.append(row)
         _newest[place] = group, True
     if group is not previous:
-        if previous:
-            previous.finished.wait()
-        with _lock:
-            _newest[place] = group, False
         try:
+            if previous:
+                await previous.wait()
+            with _lock:
+                _newest[place] = group, False
             with suppress(DriftgaugeError):
-                group.stored = ingest.ingest_rows(database, name, group.rows, now, limits)
+                group.stored = await to_thread.run_sync(ingest.ingest_rows, database, name, group.rows, now, limits)
         except BaseException as failure:
             group.failure = failure  # The commit may have happened, so no row may be tried again unasked.
         with _lock:
             if _newest[place][0] is group:
                 del _newest[place]
-        group.finished.set()
-    group.finished.wait()
+        group.finished.set_result(None)
+    else:
+        await group.wait()
     if group.failure:
         raise group.failure
     return group.stored
