@@ -15,7 +15,7 @@ from driftgauge.profiles.numeric import Counts
 from driftgauge.profiles.profile import Profile
 from driftgauge.profiles.sorting import summarise_numbers
 from driftgauge.profiles.summary import ColumnSummary, FillSummary, Summary, pick_rows
-from driftgauge.profiles.threads import in_blocks, map_in_threads
+from driftgauge.profiles.threads import FEWEST_THREADED, map_in_threads
 from driftgauge.tables import (
     NO_LIMITS,
     Column,
@@ -33,6 +33,8 @@ from driftgauge.timing import EPOCH, INSTANT, parse_length
 # The positions of a part's rows, or None for all of them.
 Rows = Counts | None
 Windows = dict[datetime | None, Rows]
+# Columns are summarised together while a part of them stays in the processor's cache.
+_BLOCK_CELLS = 2**16
 
 
 def build_profile(
@@ -79,12 +81,15 @@ def _summarise(
         columns = {name: read(name) for name in names}
         return [_summarise_part(columns, rows, pick) for rows, pick in zip(parts.values(), picks, strict=True)]
 
-    blocks = in_blocks(list(types), values_each=sum(sizes), pieces=len(sizes))
+    names, together = list(types), max(1, _BLOCK_CELLS * len(sizes) // max(1, sum(sizes)))
+    if table.rows >= FEWEST_THREADED:
+        together = min(together, len(names) // (2 * pl.thread_pool_size()) or 1)
+    blocks = [names[start : start + together] for start in range(0, len(names), together)]
     done = map_in_threads(summarise, blocks, values_each=table.rows)
     summaries = {}
     for index, part in enumerate(parts):
         columns = {name: column for block in done for name, column in block[index].items()}
-        summaries[part] = Summary(sizes[index], {name: columns[name] for name in types}, len(picks[index]))
+        summaries[part] = Summary(sizes[index], columns, len(picks[index]))
     return replace(layout, types=types), summaries
 
 

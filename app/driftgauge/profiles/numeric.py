@@ -1,6 +1,7 @@
 """The summary of a numeric column."""
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -49,9 +50,10 @@ class NumericSummary:
 
     @property
     def median(self) -> float:
-        if len(self.values) == self.count:
-            return self.values.item((self.count - 1) // 2)
-        return self.values.item(self._positions(0.5))
+        if not self.complete:
+            return float(self.quantiles(0.5))
+        middle = (self.count - 1) // 2
+        return self.values.item(middle if len(self.values) == self.count else bisect(self.low.data, middle) - 1)
 
     @property
     def ranks(self) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal commas, thousands marks, currency and percent signs."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -29,6 +30,7 @@ _LOOKALIKES = {
     "\u2019": "'",
 }
 _EITHER_WAY = r"^[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_COMMA_IN_NUMBER = re.compile(r"\D{0,6}\d[^a-z,]*,\d")
 _GLANCE = 100
 
 
@@ -71,8 +73,8 @@ def marks_shown(columns: Iterable[pl.Series], *, commas_only: bool) -> set[str]:
 
 
 def _has_comma_in_number(cells: pl.Series) -> bool:
-    # The pattern takes longer to compile than a comma does to find.
-    return cells.str.contains(",", literal=True).any() and cells.str.contains(r"^\D{0,6}\d[^a-z,]*,\d").any()
+    # Not in polars, where starting a query takes ten times as long as this.
+    return any(_COMMA_IN_NUMBER.match(cell) for cell in cells.to_list() if cell and "," in cell)
 
 
 def _parse_distinct(cells: pl.Series, notation: Notation) -> pl.Series:

@@ -43,9 +43,12 @@ def numeric_signals(columns: Sequence[tuple[NumericSummary, NumericSummary]]) ->
     lifts = np.einsum("ij,ij->i", below, counts[:, 1]) / ranks[:, 0, -1] / ranks[:, 1, -1] - 0.5
     # Twice as far from the median as the reference's tails reach.
     reaches = marks[:, -2:] + (marks[:, -2:] - before[:, _MIDDLE, None])
-    figures = zip(lifts.tolist(), _spread_ratios(before, after).tolist(), reaches.tolist(), strict=True)
-    for index, (lift, ratio, reach) in enumerate(figures):
-        yield _Change(*columns[index], before[index], after[index], counts[index], lift, ratio, *reach).signals()
+    # A value that might be stuck is on the grid, and so has a cell to itself.
+    was, now = (counts / ranks[:, :, -1:]).transpose(1, 0, 2)
+    piled = ((now > 0.99 / _STUCK_CANDIDATES) & _leapt(was, now)).any(axis=1)
+    figures = zip(*(one.tolist() for one in (lifts, _spread_ratios(before, after), *reaches.T, piled)), strict=True)
+    for index, own in enumerate(figures):
+        yield _Change(*columns[index], before[index], after[index], counts[index], *own).signals()
 
 
 @dataclass
@@ -61,16 +64,24 @@ class _Change:
     ratio: float
     low: float
     high: float
+    piled: bool
 
     def signals(self) -> list[Signal]:
         reference, current = self.reference, self.current
         shift, spread, error = abs(self.lift), abs(math.log(self.ratio)), reference.error + current.error
         far = self._far().gain if self.low > current.values.item(0) or self.high < current.values.item(-1) else 0.0
         signals = [
-            Signal("shift", shift, _SHIFT_FLOOR, self._shift_test, self._shift_in_words, error),
-            Signal("spread", spread, _SPREAD_FLOOR, self._spread_test, self._spread_in_words, 6 * error),
-            Signal("out_of_range", far, _FAR_FLOOR, lambda: self._far().test(), self._far_in_words),
-            _stuck_value(reference, current, self.before),
+            Signal("shift", shift, _SHIFT_FLOOR, self._shift_test, lambda: self._unit or self._shift_in_words(), error),
+            Signal(
+                "spread",
+                spread,
+                _SPREAD_FLOOR,
+                self._spread_test,
+                lambda: self._unit or self._spread_in_words(),
+                6 * error,
+            ),
+            Signal("out_of_range", far, _FAR_FLOOR, self._far_test, lambda: self._unit or self._far_in_words()),
+            _stuck_value(reference, current, self.before) if self.piled else unmoved("stuck"),
         ]
         if (shift > _SHIFT_FLOOR or spread > _SPREAD_FLOOR) and (off := _off_grid(reference, current)):
             moved = f"{percent(off.after)} of values lie between those that the column has always taken: recalibrated?"
@@ -83,6 +94,9 @@ class _Change:
         reference, current = self.reference, self.current
         inside = int(reference.fewest_between(self.low, self.high)), int(current.most_between(self.low, self.high))
         return Shares(reference.count - inside[0], reference.count, current.count - inside[1], current.count)
+
+    def _far_test(self) -> float:
+        return self._far().test()
 
     @cached_property
     def _pooled_ranks(self) -> Floats:
@@ -106,20 +120,20 @@ class _Change:
         if (after - before) * self.lift <= 0:
             name, before, after = "mean", self.reference.mean, self.current.mean
         figures, direction = numbers(before, after), "higher" if self.lift > 0 else "lower"
-        return self._unit or ("shift", f"Values are {direction}: the {name} went from {figures[0]} to {figures[1]}")
+        return ("shift", f"Values are {direction}: the {name} went from {figures[0]} to {figures[1]}")
 
     def _spread_in_words(self) -> tuple[FindingKind, str]:
         ends = numbers(*self.reference.quantiles(_BULK).tolist(), *self.current.quantiles(_BULK).tolist())
         before, after = " to ".join(ends[:2]), " to ".join(ends[2:])
         times, way = number(float(f"{max(self.ratio, 1 / self.ratio):.2g}")), "wider" if self.ratio > 1 else "narrower"
-        return self._unit or ("spread", f"The spread is {times} times {way}: 90% of values span {after}, not {before}")
+        return ("spread", f"The spread is {times} times {way}: 90% of values span {after}, not {before}")
 
     def _far_in_words(self) -> tuple[FindingKind, str]:
         far = self._far()
         above = self.current.below(self.low) < far.after_count / 2
         furthest = self.current.values.item(-1 if above else 0)
         low, high, extreme = numbers(*self.reference.quantiles(_TAILS).tolist(), furthest)
-        return self._unit or (
+        return (
             "out_of_range",
             f"{percent(far.after)} of values are far outside the usual range of {low} to {high}, "
             f"{'up' if above else 'down'} to {extreme}",
@@ -158,15 +172,17 @@ def _spread_ratios(before: Floats, after: Floats) -> Floats:
     return np.where(varies & (was < np.inf), np.minimum(np.maximum(now / was, 1 / _WIDEST_RATIO), _WIDEST_RATIO), 1.0)
 
 
+def _leapt(before: Floats, after: Floats) -> np.ndarray:
+    """An already common value that gets commoner is a shift of shares, and not stuck."""
+    return after >= np.minimum(2 * before, 1)
+
+
 def _stuck_value(reference: NumericSummary, current: NumericSummary, grid: Floats) -> Signal:
     """The value whose share grew the most, beyond what the growth of the values around it explains."""
     values = current.heavy_values(1 / _STUCK_CANDIDATES)
-    if not len(values):
-        return unmoved("stuck")
     before = reference.most_between(values, values) / reference.count
     after = current.fewest_between(values, values) / current.count
-    # An already common value that gets commoner is a shift of shares, and not stuck.
-    leapt = (after >= 2 * before) | (after == 1)
+    leapt = _leapt(before, after)
     if not np.count_nonzero(leapt):
         return unmoved("stuck")
     below, up_to = reference.below(values) / reference.count, reference.at_most(values) / reference.count

@@ -17,9 +17,10 @@ def aligned(reference: NumericSummary, current: NumericSummary) -> tuple[Numeric
 
     Only repeated values matter, since a whole block of rows then falls on one side of an edge or the other.
     """
-    anchors = np.concatenate([side.heavy_values(_NOTICEABLE_SHARE) for side in (reference, current)])
-    if not len(anchors):
+    repeated = reference.heavy_values(_NOTICEABLE_SHARE), current.heavy_values(_NOTICEABLE_SHARE)
+    if not (len(repeated[0]) or len(repeated[1])):
         return reference, current
+    anchors = np.concatenate(repeated)
     reach = np.abs(anchors) * _FLOAT32_STEP
     lowest, highest = anchors - reach, anchors + reach
     found, misspelt = [], np.zeros(len(anchors), dtype=bool)
