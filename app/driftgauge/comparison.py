@@ -9,7 +9,7 @@ from driftgauge.options import Options, validated
 from driftgauge.profiles import Profile, Summary
 from driftgauge.profiling import cut_options, habits_of, open_source, profile_of, reference_profile
 from driftgauge.tables import NO_LIMITS, Limits
-from driftgauge.verdicts import Report, judge, learn
+from driftgauge.verdicts import History, Report, judge, learn
 
 
 def compare(reference: Any, current: Any, **options: Any) -> Report:
@@ -40,7 +40,8 @@ def compare_profiled(
         if isinstance(current, Profile):
             expected.layout.check_same_cut(current.layout, ["segment_by"])
         observed = profile_of(current, options.layout(expected.layout.types), limits, newest_windows=0)
-    return judge(expected, observed, options, learn(expected, options)).report, [expected.whole, observed.whole]
+    history = History.of(learn(expected, options))
+    return judge(expected, observed, options, history).report, [expected.whole, observed.whole]
 
 
 @contextmanager

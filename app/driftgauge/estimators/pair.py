@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -36,7 +36,7 @@ class Tuning:
 
     @cached_property
     def in_words(self) -> str:
-        return repr(self)
+        return " ".join(map(str, astuple(self)))
 
     @property
     def kl_details(self) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def baseline_for(database: Database, monitor: Monitor, window: Window) -> Baseli
     readings = earlier.with_only_columns(Check.readings).join_from(Window, Check).where(Check.readings.is_not(None))
     with database.read() as session:
         chosen, warming_up = _choose(session, earlier, window, options, options.baseline)
-        past = [references.keyed(stored or []) for stored in session.scalars(readings.limit(LEARNED_WINDOWS))]
+        past = [stored or {} for stored in session.scalars(readings.limit(LEARNED_WINDOWS))]
     return Baseline(_merged(database, chosen, monitor), History.of(past), warming_up=warming_up)
 
 
@@ -66,10 +66,12 @@ def _choose(
 
 def _merged(database: Database, window_ids: list[int], monitor: Monitor) -> Profile | None:
     types = options_of(monitor).layout(monitor.types).types
-    merged: list[Profile] = []
+    held: list[Profile] = []
     for first in range(0, len(window_ids), 32):
         with database.read() as session:
             some = select(Window.profile).where(Window.id.in_(window_ids[first : first + 32])).order_by(Window.start)
-            profiles = [*merged, *(Profile.from_bytes(data) for data in session.scalars(some) if data)]
-        merged = [windows.merge_as(profiles, types).shrink()] if profiles else []
-    return merged[0] if merged else None
+            stored = session.scalars(some).all()
+        # Only what must wait for more is shrunk, to bound the memory.
+        profiles = [*(one.shrink() for one in held), *(Profile.from_bytes(data) for data in stored if data)]
+        held = [windows.merge_as(profiles, types)] if profiles else []
+    return held[0] if held else None

@@ -96,7 +96,7 @@ def check_window(
         report.findings += odd_size
         report.status = "drifted" if odd_size else report.status
     fields = _fields(report, options, now) | {"closed": closing, "reference_version": baseline.reference_version}
-    fields["readings"] = [[*key, round(size, 5)] for key, size in readings.items()] if closing and readings else None
+    fields["readings"] = _rounded(readings) if closing else None
 
     with database.write() as session:
         monitor = session.get(Monitor, seen.id, with_for_update=True)
@@ -160,12 +160,19 @@ def _judge(current: Profile, baseline: Baseline, options: MonitorOptions) -> tup
     verdict = judge(baseline.profile, current, options, baseline.history)
     if options.baseline == "reference":
         return verdict.report, {}
-    readings = verdict.readings()
     if baseline.warming_up:
-        return unjudged(current, baseline.warming_up), readings
+        return unjudged(current, baseline.warming_up), verdict.readings(without_drifted=False)
     # An incident is not usual variation. Until limits have been learned, though, there is no telling them apart.
-    incidents = verdict.drifted_columns() if verdict.report.history_windows else set()
-    return verdict.report, {key: size for key, size in readings.items() if key[:2] not in incidents}
+    return verdict.report, verdict.readings(without_drifted=bool(verdict.report.history_windows))
+
+
+def _rounded(readings: Readings) -> Readings | None:
+    """None if there is nothing to learn from."""
+    rounded = {
+        segment: {column: {name: round(size, 5) for name, size in own.items()} for column, own in columns.items()}
+        for segment, columns in readings.items()
+    }
+    return rounded if any(own for columns in rounded.values() for own in columns.values()) else None
 
 
 def _fields(report: Report, options: Options, now: datetime) -> dict[str, Any]:

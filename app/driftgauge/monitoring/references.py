@@ -21,7 +21,7 @@ from driftgauge.store import Database
 from driftgauge.store.schema import Monitor, Reference, Window
 from driftgauge.tables import NO_LIMITS, Habits, Limits
 from driftgauge.verdicts import History, learn
-from driftgauge.verdicts.history import Key
+from driftgauge.verdicts.history import by_key
 from driftgauge.verdicts.learning import full_windows
 
 
@@ -118,23 +118,20 @@ def reference_for(database: Database, monitor: Monitor, version: int | None) -> 
         key = _history_key(options)
         windowed = reference.windowed_profile if reference.history_key != key else None
     types = options.layout().types
+    stored = reference.history
     if windowed is not None:
         learned = learn(Profile.from_bytes(windowed).retyped(types), options)
-        stored = {"windows": learned.windows, "values": [[*key, sizes] for key, sizes in learned.values.items()]}
+        stored = {"windows": len(learned), "values": [[*key, sizes] for key, sizes in by_key(learned).items()]}
         with database.write() as session:
             session.execute(
                 update(Reference).where(Reference.id == reference.id).values(history=stored, history_key=key)
             )
-    elif reference.history is not None:
-        learned = History(reference.history["windows"], keyed(reference.history["values"]))
-    else:
-        learned = History()
-    return reference, Profile.from_bytes(reference.profile).retyped(types), learned
+    return reference, Profile.from_bytes(reference.profile).retyped(types), _history(stored) if stored else History()
 
 
-def keyed(stored: list[Any]) -> dict[Key, Any]:
-    """Readings as they are stored in JSON, with their keys made whole again."""
-    return {(segment and tuple(segment), column, reading): value for segment, column, reading, value in stored}
+def _history(stored: dict[str, Any]) -> History:
+    sizes = {(segment, column, reading): values for segment, column, reading, values in stored["values"]}
+    return History(stored["windows"], sizes.get)
 
 
 def _find(session: Session, monitor: Monitor, version: int | None, *loaded: Any) -> Reference | None:

@@ -127,7 +127,8 @@ class NumericSummary:
     @classmethod
     def merge(cls, parts: Sequence["NumericSummary"], sample: Floats) -> "NumericSummary":
         values = np.concatenate([part.values for part in parts])
-        order = values.argsort(kind="stable")
+        # The stable sort merges sorted runs, which is the quicker way only for a few of them.
+        order = values.argsort(kind="stable" if len(parts) <= 4 else None)
         values = values[order]
         is_last = np.append(values[1:] != values[:-1], True)[: len(values)]
 

@@ -170,7 +170,7 @@ class Check(Base):
     options: Mapped[dict[str, Any]]
     report: Mapped[dict[str, Any]]
     # What a rolling or seasonal baseline learns its limits from.
-    readings: Mapped[list[Any] | None] = mapped_column(deferred=True)
+    readings: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     # For a comparison with joint or dependence drift, some rows of the two columns that changed most.
     pair: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 

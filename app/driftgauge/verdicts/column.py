@@ -10,7 +10,7 @@ from driftgauge.errors import quoted
 from driftgauge.estimators import ESTIMATORS, Pair
 from driftgauge.estimators.cells import NumericCells
 from driftgauge.estimators.label_cells import LabelCells
-from driftgauge.profiles import ColumnSummary, FillSummary, NumericSummary, Segment
+from driftgauge.profiles import ColumnSummary, FillSummary, NumericSummary
 from driftgauge.tables import ColumnType
 from driftgauge.verdicts.fill_signals import rows_of, unparsable_in_words
 from driftgauge.verdicts.history import History
@@ -35,7 +35,7 @@ class Standards:
 
     alpha: float
     history: History
-    segment: Segment | None
+    segment: str
     column: str
 
     def usual(self, reading: str, floor: float, most: float = math.inf) -> float:

@@ -4,8 +4,9 @@ Each side's columns are replaced by normal scores of their own ranks, which remo
 What is left of the Gaussian fit is its correlations.
 """
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from driftgauge.errors import quoted
 from driftgauge.profiles import Summary
 from driftgauge.profiles.numeric import Floats
 from driftgauge.profiles.threads import map_in_threads
-from driftgauge.verdicts.history import History, Key, Readings
+from driftgauge.verdicts.history import WHOLE_TABLE, History, Key
 from driftgauge.verdicts.noise import deviations
 from driftgauge.verdicts.normal_scores import normal_scores
 from driftgauge.verdicts.report import Finding
@@ -79,13 +80,17 @@ class Dependence:
         variance = np.maximum(self._before.variance(), self._after.variance())
         return np.where(self._usable, np.sqrt(variance * (1 / self._before.rows + 1 / self._after.rows)), np.inf)
 
-    def readings(self) -> Readings:
-        sizes = self.size.tolist()
-        return {self.key(one, other): sizes[one][other] for one, other in np.argwhere(np.triu(self._usable)).tolist()}
+    def readings(self) -> Iterator[tuple[str, Iterable[tuple[str, float]]]]:
+        """Each pair's, under the column whose name sorts first."""
+        order = sorted(range(len(self.names)), key=self.names.__getitem__)
+        partners = [_with(self.names[index]) for index in order]
+        sizes, usable = self.size[np.ix_(order, order)].tolist(), np.triu(self._usable[np.ix_(order, order)]).tolist()
+        for index, own, wanted in zip(order, sizes, usable, strict=True):
+            yield self.names[index], compress(zip(partners, own, strict=True), wanted)
 
     def key(self, first: int, second: int) -> Key:
-        names = sorted([self.names[first], self.names[second]])
-        return None, names[0], f"with {names[1]}"
+        column, partner = sorted([self.names[first], self.names[second]])
+        return WHOLE_TABLE, column, _with(partner)
 
     def findings(self, alpha: float, history: History, explained: Set[str]) -> dict[str, Finding]:
         """A finding for each column at fault. Pairs with a column that has drifted by itself are `explained`."""
@@ -125,6 +130,10 @@ def measure_dependence(reference: Summary, current: Summary, names: list[str]) -
     for start in range(0, len(names) - 1, BLOCK):
         # A last column that would be alone joins the block before it.
         yield Dependence(names[start : start + BLOCK + (len(names) - start == BLOCK + 1)], reference, current)
+
+
+def _with(partner: str) -> str:
+    return f"with {partner}"
 
 
 def _products(left: np.ndarray, right: np.ndarray) -> Floats:

@@ -1,42 +1,61 @@
 """How much each reading normally varies from window to window."""
 
+import json
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from driftgauge.profiles import Segment
 
-# A segment (or None for the whole table), a column, and what was read of it.
-Key = tuple[Segment | None, str, str]
-# The size of each change that one window showed against its baseline.
-Readings = dict[Key, float]
+# A segment's name, a column, and what was read of it.
+Key = tuple[str, str, str]
+# The size of each change that one window showed against its baseline, under the parts of its key. It is stored as JSON.
+Readings = dict[str, dict[str, dict[str, float]]]
 
+WHOLE_TABLE = ""
 FEWEST_WINDOWS = 3
 # Real windows have far heavier tails than a normal. Both figures were chosen on benchmarks/accuracy.py.
 _DEVIATIONS = 5.0
 _STORM = 1.5
 
 
+def segment_name(segment: Segment | None) -> str:
+    return WHOLE_TABLE if segment is None else json.dumps(segment)
+
+
+def by_key(windows: Sequence[Readings]) -> dict[Key, list[float]]:
+    sizes: dict[Key, list[float]] = {}
+    for readings in windows:
+        for segment, columns in readings.items():
+            for column, own in columns.items():
+                for reading, size in own.items():
+                    sizes.setdefault((segment, column, reading), []).append(size)
+    return sizes
+
+
 @dataclass(frozen=True)
 class History:
-    """The readings of some past windows."""
+    """`sizes` gives the readings that some past windows have under a key."""
 
     windows: int = 0
-    values: dict[Key, list[float]] = field(default_factory=dict)
+    sizes: Callable[[Key], Sequence[float] | None] = lambda _: None
 
     @classmethod
     def of(cls, windows: Sequence[Readings]) -> "History":
-        values: dict[Key, list[float]] = {}
-        for readings in windows:
-            for key, size in readings.items():
-                values.setdefault(key, []).append(size)
-        return cls(len(windows), values)
+        """Few readings are ever asked for, so they are gathered only then."""
+
+        def sizes(key: Key) -> list[float]:
+            segment, column, reading = key
+            found = (readings.get(segment, {}).get(column, {}).get(reading) for readings in windows)
+            return [size for size in found if size is not None]
+
+        return cls(len(windows), sizes) if windows else cls()
 
     def limit(self, key: Key, floor: float, most: float = math.inf) -> float:
         """`most` is the largest size possible. A limit stays well below it, unless past windows came close too."""
-        values = self.values.get(key, ())
+        values = self.sizes(key) or ()
         if len(values) < FEWEST_WINDOWS:
             return 0.0
         worst = max(values)
@@ -44,7 +63,7 @@ class History:
 
     def is_rare(self, key: Key) -> bool:
         """Whether there is history, and most of its windows could not give this reading."""
-        return self.windows >= FEWEST_WINDOWS and 2 * len(self.values.get(key, ())) < self.windows
+        return self.windows >= FEWEST_WINDOWS and 2 * len(self.sizes(key) or ()) < self.windows
 
 
 def usual_limit(values: Sequence[float], floor: float) -> float:

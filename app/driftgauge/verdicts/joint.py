@@ -9,12 +9,12 @@ from driftgauge.options import Options
 from driftgauge.profiles import Summary
 from driftgauge.tables import ColumnType
 from driftgauge.verdicts.column import SMALLEST_SHIFT, finite, raised_without_evidence
-from driftgauge.verdicts.history import History, Key
+from driftgauge.verdicts.history import WHOLE_TABLE, History, Key
 from driftgauge.verdicts.noise import noise_shift
 from driftgauge.verdicts.report import Finding, JointReport
 
 METHOD = "kl_gaussian"
-JOINT_KEY: Key = (None, "", METHOD)
+JOINT_KEY: Key = (WHOLE_TABLE, "", METHOD)
 
 
 def joint_columns(types: Mapping[str, ColumnType], options: Options) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from driftgauge.options import Options
 from driftgauge.profiles import Profile, Summary
 from driftgauge.profiles.summary import SAMPLED_ROWS
-from driftgauge.verdicts.history import FEWEST_WINDOWS, History, Readings
+from driftgauge.verdicts.history import FEWEST_WINDOWS, Readings
 from driftgauge.verdicts.survey import survey
 
 # Windows are left out in this many interleaved groups. Seven would leave out a whole weekday at a time.
@@ -15,7 +15,7 @@ _FOLDS = 8
 _POINTS = 512
 
 
-def learn(reference: Profile, options: Options) -> History:
+def learn(reference: Profile, options: Options) -> list[Readings]:
     readings: dict[datetime, Readings] = {}
     types = reference.layout.types
     for segment in [None, *reference.segments]:
@@ -31,7 +31,7 @@ def learn(reference: Profile, options: Options) -> History:
                 with np.errstate(all="ignore"):
                     measured = survey(rest, windows[start], types, options, segment)
                 readings.setdefault(start, {}).update(measured.readings())
-    return History.of(list(readings.values()))
+    return list(readings.values())
 
 
 def full_windows(windows: dict[datetime, Summary], min_rows: int) -> dict[datetime, Summary]:

@@ -10,7 +10,7 @@ from driftgauge.profiles import Segment, Summary
 from driftgauge.tables import ColumnType
 from driftgauge.verdicts.dependence import Dependence, measure_dependence
 from driftgauge.verdicts.fill_signals import lone_null_signals
-from driftgauge.verdicts.history import Readings
+from driftgauge.verdicts.history import Readings, segment_name
 from driftgauge.verdicts.joint import JOINT_KEY, joint_columns, measure_joint
 from driftgauge.verdicts.measuring import Measurement, measure
 
@@ -23,16 +23,14 @@ class Survey:
     joint: Estimate | CannotServe | None
 
     def readings(self) -> Readings:
-        readings: Readings = {
-            (self.segment, name, reading): size
-            for name, measured in self.columns.items()
-            for reading, size in measured.readings().items()
-        }
+        columns = {name: measured.readings() for name, measured in self.columns.items()}
         for block in self.dependence:
-            readings |= block.readings()
+            for name, readings in block.readings():
+                columns[name].update(readings)
         if isinstance(self.joint, Estimate) and math.isfinite(self.joint.score):
-            readings[JOINT_KEY] = math.sqrt(self.joint.score)
-        return readings
+            _, column, reading = JOINT_KEY
+            columns.setdefault(column, {})[reading] = math.sqrt(self.joint.score)
+        return {segment_name(self.segment): columns}
 
 
 def survey(

@@ -1,7 +1,7 @@
 """The verdict on a whole table."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from driftgauge.profiles import Part, Profile, Segment, Summary
 from driftgauge.profiles.layout import MOST_SEGMENTS
 from driftgauge.tables import ColumnType
 from driftgauge.verdicts.column import Standards, judge_column, side
-from driftgauge.verdicts.history import FEWEST_WINDOWS, History, Readings
+from driftgauge.verdicts.history import FEWEST_WINDOWS, History, Readings, segment_name
 from driftgauge.verdicts.joint import joint_columns, judge_joint
 from driftgauge.verdicts.report import ColumnReport, Finding, JointReport, Report, Rows, SegmentReport, overall_status
 from driftgauge.verdicts.survey import Survey, survey
@@ -25,16 +25,21 @@ _NO_ROWS = Summary(0, {}, 0)
 
 @dataclass(frozen=True)
 class Verdict:
-    """The report, and on request the readings behind it, from which later windows can learn."""
+    """The report, and the surveys behind it: of the whole table, and then of each segment."""
 
     report: Report
-    readings: Callable[[], Readings]
+    surveys: list[Survey]
 
-    def drifted_columns(self) -> set[tuple[Segment | None, str]]:
-        parts = [(None, self.report.columns), *((tuple(s.segment.values()), s.columns) for s in self.report.segments)]
-        return {
-            (segment, column.column) for segment, columns in parts for column in columns if column.status == "drifted"
-        }
+    def readings(self, *, without_drifted: bool) -> Readings:
+        """What later windows can learn from."""
+        readings: Readings = {}
+        parts = [self.report.columns, *(segment.columns for segment in self.report.segments)]
+        for surveyed, columns in zip(self.surveys, parts, strict=True):
+            readings |= surveyed.readings()
+            for column in columns if without_drifted else ():
+                if column.status == "drifted":
+                    readings[segment_name(surveyed.segment)].pop(column.column, None)
+        return readings
 
 
 def judge(reference: Profile, current: Profile, options: Options, history: History) -> Verdict:
@@ -69,7 +74,7 @@ def judge(reference: Profile, current: Profile, options: Options, history: Histo
         history_windows=history.windows if history.windows >= FEWEST_WINDOWS else 0,
         notes=_history_notes(history, options),
     )
-    return Verdict(report, lambda: {key: size for one in surveys for key, size in one.readings().items()})
+    return Verdict(report, surveys)
 
 
 def unjudged(current: Profile, reason: str) -> Report:
@@ -86,8 +91,9 @@ def unjudged(current: Profile, reason: str) -> Report:
 def _judge_columns(
     surveyed: Survey, types: Mapping[str, ColumnType], history: History, alpha: float
 ) -> dict[str, ColumnReport]:
+    segment = segment_name(surveyed.segment)
     return {
-        name: judge_column(name, types[name], measured, Standards(alpha, history, surveyed.segment, name))
+        name: judge_column(name, types[name], measured, Standards(alpha, history, segment, name))
         for name, measured in surveyed.columns.items()
     }
 
