@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import driftgauge
@@ -165,7 +165,9 @@ def test_damaged_bytes_are_refused_or_still_make_sense(data):
         assert driftgauge.compare(table, profile).rows.current == 4
 
 
-@settings(max_examples=12)
+@settings(max_examples=10)
+@example(1, 1000, "as they come", "in a tree", 0.1)
+@example(2, 1000, "sorted", "one at a time", 0)
 @given(
     st.integers(0, 1000),
     st.sampled_from([1, 7, 200]),
