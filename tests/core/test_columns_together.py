@@ -57,10 +57,11 @@ def test_a_column_gets_the_same_score_alone_as_among_others(method):
     }
     for among in driftgauge.compare(*sides, columns=own, **options).columns:
         name = among.column
+        assert (among.score is None) == (name == "absent")
         [alone] = driftgauge.compare(
             *({name: side[name]} for side in sides), columns={name: own.get(name, {})}, **options
         ).columns
-        assert (alone.score, alone.p_value) == pytest.approx((among.score, among.p_value), rel=1e-9)
+        assert (alone.score or 0, alone.p_value or 0) == pytest.approx((among.score or 0, among.p_value or 0), rel=1e-9)
         assert (alone.method, alone.histogram, alone.notes) == (among.method, among.histogram, among.notes)
 
 

@@ -200,3 +200,13 @@ def test_ks_and_wasserstein_agree_with_scipy(decimals):
     q, p = generator.normal(0, 3, 700).round(decimals), generator.exponential(2, 450).round(decimals)
     assert column(q, p, method="ks").score == pytest.approx(stats.ks_2samp(p, q).statistic)
     assert column(q, p, method="wasserstein").score == pytest.approx(stats.wasserstein_distance(p, q) / q.std(ddof=1))
+
+
+@pytest.mark.parametrize("decimals", [4, 15])
+@pytest.mark.parametrize("shift", [0.01, 20])
+def test_the_cdf_distances_of_long_columns_are_scipys(decimals, shift):
+    generator = np.random.default_rng(0)
+    before, after = generator.normal(0, 1, 150_000).round(decimals), generator.normal(shift, 2, 90_000).round(decimals)
+    ks, wasserstein = (driftgauge.compare(before, after, method=name).columns[0] for name in ("ks", "wasserstein"))
+    assert ks.score == pytest.approx(stats.ks_2samp(before, after).statistic, rel=1e-12)
+    assert wasserstein.details["distance"] == pytest.approx(stats.wasserstein_distance(before, after), rel=1e-10)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,10 +78,9 @@ def gamma_shape(log_mean_excess: float) -> float:
     if not 1e-9 < s < math.inf:
         raise CannotServe("one side's positive values barely vary")
     shape = (3 - s + math.sqrt((s - 3) ** 2 + 24 * s)) / (12 * s)
-    for _ in range(4 if s > 1e-4 else 0):
-        shape = 1 / (
-            1 / shape + (math.log(shape) - digamma(shape) - s) / (shape * shape * (1 / shape - zeta(2, shape)))
-        )
+    for _ in range(3 if s > 1e-4 else 0):
+        miss, slope = math.log(shape) - float(digamma(shape)) - s, 1 / shape - float(zeta(2.0, shape))
+        shape = 1 / (1 / shape + miss / (shape * shape * slope))
     return float(shape)
 
 
@@ -125,23 +126,34 @@ def _fit_gamma(column: NumericSummary) -> GeneralisedGamma:
 
 def _fit_generalised_gamma(column: NumericSummary) -> GeneralisedGamma:
     """For a given power p, xᵖ is a plain gamma. So the search is over p alone."""
-    from scipy.optimize import minimize_scalar  # Slow to import, and no other estimator needs it.
+    from scipy.optimize import brentq  # Slow to import, and no other estimator needs it.
 
     logs = np.log(_ranked_points(column, column.gamma_sums[0], _FITTED_POINTS))
     centre = float(logs.mean())
     logs -= centre
+    highest = logs.item(-1)
+    lowered = logs - highest
 
-    def fit_and_loss(log_power: float) -> tuple[GeneralisedGamma, float]:
+    @cache
+    def fit_and_slope(log_power: float) -> tuple[GeneralisedGamma, float]:
+        """The best fit with this power, and how the log-likelihood of a row rises with `log_power`."""
         power = math.exp(log_power)
-        log_mean = power * logs[-1] + math.log(np.exp(power * (logs - logs[-1])).mean())
+        powers = np.exp(power * lowered)
+        total = float(powers.sum())
+        log_mean = power * highest + math.log(total / len(logs))
         shape = gamma_shape(log_mean)
-        log_scale = log_mean - math.log(shape)
-        loss = shape * log_scale + shape + gammaln(shape) - log_power
-        return GeneralisedGamma(float(centre + log_scale / power), shape * power, power), float(loss)
+        fit = GeneralisedGamma(centre + (log_mean - math.log(shape)) / power, shape * power, power)
+        return fit, 1 - shape * power * float(powers.dot(logs)) / total
 
-    bounds = math.log(_POWER_RANGE[0]), math.log(_POWER_RANGE[1])
-    best = minimize_scalar(lambda log_power: fit_and_loss(log_power)[1], None, bounds, (), "bounded")
-    return fit_and_loss(float(best.x))[0]
+    # From the plain gamma, uphill to the nearest peak.
+    rising = fit_and_slope(0.0)[1] > 0
+    # Under a very small power, values that barely vary would be lost in rounding.
+    lowest = min(1.0, max(_POWER_RANGE[0], 2e-4 / math.sqrt(logs.dot(logs) / len(logs))))
+    steps = np.linspace(0, math.log(_POWER_RANGE[1] if rising else lowest), 6).tolist()
+    for near, far in pairwise(steps):
+        if (fit_and_slope(far)[1] > 0) != rising:
+            return fit_and_slope(brentq(lambda log_power: fit_and_slope(log_power)[1], near, far, xtol=1e-6))[0]
+    return fit_and_slope(steps[-1])[0]
 
 
 def _ranked_points(column: NumericSummary, skipped: int, most: int) -> Floats:
