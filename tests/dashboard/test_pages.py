@@ -168,7 +168,10 @@ def test_wrong_addresses_and_files_get_a_page_that_says_why(sqlite_api):
     sign_in(api)
     for query in ("window=soon", "segment=[]", "range=2", "page=0", "since=2025-01-01&until=2024-01-01"):
         assert api.get(f"/monitors/m?{query}").status_code == 422
-    for query in ("window=0002-01-01", "window=9998-12-31", 'segment={"a":1}', "since=2030-01-01", "page=9&utm=1"):
+    for path in ("/monitors/m", "/v1/monitors/m/scores", "/exports/monitors/m/scores.csv"):
+        assert "labels are text or null" in api.get(path + '?segment={"a":1}').text
+    assert embedded(api.get("/monitors/m?segment={}"), "cells") == embedded(api.get("/monitors/m"), "cells")
+    for query in ("window=0002-01-01", "window=9998-12-31", 'segment={"a":"1"}', "since=2030-01-01", "page=9&utm=1"):
         for path in ("/monitors/m?", "/monitors/m/column?name=x&"):
             assert api.get(path + query).status_code == 200, query
     for path in ("/monitors/n", "/monitors/m/column?name=y", "/checks/x", "/alerts/9", "/static/none"):

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from driftgauge.api import replies
 from driftgauge.api.bodies import Body, json_body, parsed
-from driftgauge.api.export_routes import AlertSelection
+from driftgauge.api.filters import AlertSelection
 from driftgauge.api.guard import Caller
 from driftgauge.api.problems import described
 from driftgauge.api.service import RowId, Served

@@ -3,16 +3,14 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import Field
 
 from driftgauge.api import replies
-from driftgauge.api.export_routes import segment_from
+from driftgauge.api.filters import ScoreSelection, segment_from
 from driftgauge.api.guard import Caller
 from driftgauge.api.problems import described
 from driftgauge.api.service import MonitorName, RowId, Served
 from driftgauge.monitoring import checks, erasing, history
 from driftgauge.monitoring.paging import Page, Paging, Span
-from driftgauge.options import ColumnName
 from driftgauge.verdicts import Status
 
 router = APIRouter(tags=["Checks"], responses=described(404))
@@ -22,11 +20,8 @@ class CheckFilters(Paging):
     status: Status | None = None
 
 
-class ScoreFilters(CheckFilters):
-    column: ColumnName | None = None
-    segment: str | None = Field(
-        None, description='A segment as JSON, such as {"origin": "JFK"}. By default the whole table.'
-    )
+class ScoreFilters(ScoreSelection, CheckFilters):
+    pass
 
 
 @router.post("/monitors/{name}/checks", responses=described(409))

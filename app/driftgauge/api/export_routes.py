@@ -10,20 +10,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
-from pydantic import Field
 
 from driftgauge.api import replies
+from driftgauge.api.filters import AlertSelection, ScoreSelection, segment_from
 from driftgauge.api.guard import Caller
 from driftgauge.api.problems import described
 from driftgauge.api.service import MonitorName, Served
-from driftgauge.errors import InputError
 from driftgauge.monitoring import history
-from driftgauge.monitoring.alert_rules import State
-from driftgauge.monitoring.alerts import Kind
-from driftgauge.monitoring.options import Name
 from driftgauge.monitoring.paging import Page, Paging, Span
-from driftgauge.options import ColumnName
-from driftgauge.tables import parse_json
 from driftgauge.timing import rfc3339
 
 router = APIRouter(prefix="/exports", tags=["Exports"])
@@ -37,22 +31,8 @@ class CsvResponse(StreamingResponse):
     media_type = "text/csv"
 
 
-class ScoreExport(Span):
-    column: ColumnName | None = None
-    segment: str | None = Field(None, description="A segment as JSON. By default the whole table.")
-
-
-class AlertSelection(Span):
-    """The filters of alerts, in a list and in an export."""
-
-    monitor: Name | None = None
-    column: ColumnName | None = None
-    state: State | None = None
-    kind: Kind | None = None
-
-
 @router.get("/monitors/{name}/scores.csv", response_class=CsvResponse, responses=described(404))
-def export_scores(service: Served, name: MonitorName, filters: Annotated[ScoreExport, Query()]) -> CsvResponse:
+def export_scores(service: Served, name: MonitorName, filters: Annotated[ScoreSelection, Query()]) -> CsvResponse:
     """Every score in the range, newest first. No cell can run as a formula."""
     segment = segment_from(filters.segment)
 
@@ -72,13 +52,6 @@ def export_alerts(service: Served, caller: Caller, filters: Annotated[AlertSelec
         )
 
     return _export("alerts.csv", filters, read, replies.Alert)
-
-
-def segment_from(text: str | None) -> dict[str, Any] | None:
-    segment = parse_json(text.encode()) if text and "{" in text else text
-    if not isinstance(segment, dict | None):
-        raise InputError('`segment` must be a JSON object, such as {"origin": "JFK"}.', field="segment")
-    return segment
 
 
 def _export(filename: str, span: Span, read: Callable[[Paging], Page[Any]], reply: Any) -> CsvResponse:

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from driftgauge.api import export_routes
 from driftgauge.api.alert_routes import AlertFilters
+from driftgauge.api.filters import AlertSelection
 from driftgauge.api.service import MonitorName, RowId, Served
 from driftgauge.dashboard.guard import Fields, Viewer
 from driftgauge.dashboard.pages import PageRoute, asked, page, redirect
@@ -28,7 +29,7 @@ def list_alerts(request: Request, service: Served, viewer: Viewer) -> Response:
 
 @router.get("/alerts.csv")
 def export_alerts(request: Request, service: Served, viewer: Viewer) -> Response:
-    return export_routes.export_alerts(service, viewer, asked(request, export_routes.AlertSelection))
+    return export_routes.export_alerts(service, viewer, asked(request, AlertSelection))
 
 
 @router.get("/alerts/{id}")

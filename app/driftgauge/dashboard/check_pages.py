@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
 from driftgauge.api.bodies import Form
-from driftgauge.api.export_routes import segment_from
+from driftgauge.api.filters import segment_from
 from driftgauge.api.problems import status_of
 from driftgauge.api.service import RowId, Served, Service
 from driftgauge.dashboard.guard import Viewer

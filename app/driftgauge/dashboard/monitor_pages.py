@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 from fastapi import APIRouter, Request, Response
 
 from driftgauge.api import export_routes
+from driftgauge.api.filters import ScoreSelection, segment_from
 from driftgauge.api.service import MonitorName, Served
 from driftgauge.dashboard import timelines as drawn
 from driftgauge.dashboard.guard import Viewer
@@ -135,12 +136,12 @@ def show_column(request: Request, service: Served, name: MonitorName) -> Respons
 
 @router.get("/monitors/{name}/scores.csv")
 def export_scores(request: Request, service: Served, name: MonitorName) -> Response:
-    return export_routes.export_scores(service, name, asked(request, export_routes.ScoreExport))
+    return export_routes.export_scores(service, name, asked(request, ScoreSelection))
 
 
 def _view(database: Database, name: str, wanted: Asked) -> View:
     monitor = monitors.get_monitor(database, name)
-    options, segment = options_of(monitor), export_routes.segment_from(wanted.segment)
+    options, segment = options_of(monitor), segment_from(wanted.segment)
     window = in_zone(wanted.window, options.timezone)
     span = Span(since=wanted.since, until=wanted.until)
     chosen_range = None if wanted.since or wanted.until else wanted.range or _usual_range(options)
