@@ -48,6 +48,7 @@ class _Handler(BaseHTTPRequestHandler):
             reply = proxy.target.request(self.command, self.path, content=body, headers=dict(self.headers))
         if fault != "lose the reply":
             self.send_response(reply.status_code)
+            self.send_header("Content-Type", reply.headers.get("Content-Type", ""))
             self.end_headers()
             self.wfile.write(proxy.edit(reply.content))
 

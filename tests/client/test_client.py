@@ -55,6 +55,12 @@ def test_every_operation_of_the_api_has_a_method(client, proxy, server, receiver
 
     (alert,) = wait_for(lambda: list(client.alerts(name, state="firing")))
     assert wait_for(lambda: list(client.deliveries(name, state="delivered")))[0].channel == name
+    exported = pl.read_csv(client.export_scores(name, column="x", since=hour(1)))
+    assert exported.select("column", "check_id").rows() == [("x", check.id)]
+    assert pl.read_csv(client.export_alerts(name, state="firing"))["id"].to_list() == [alert.id]
+    assert pl.read_csv(client.export_alerts(name, until=hour(1))).is_empty()
+    with pytest.raises(driftgauge.errors.NotFoundError, match="no monitor"):
+        client.export_scores("missing")
     assert client.acknowledge(alert.id, "Known.").comment == "Known."
     client.unacknowledge(alert.id)
     assert client.alert(alert.id).events[-1].reason == "unacknowledged"
@@ -83,7 +89,8 @@ def test_every_operation_of_the_api_has_a_method(client, proxy, server, receiver
 
     called = "\n".join(f"{request.method} {request.path.partition('?')[0]}" for request in proxy.requests)
     paths = server.client.get("/openapi.json").json()["paths"]
-    operations = [f"{method.upper()} {path}" for path in paths if path.startswith("/v1") for method in paths[path]]
+    covered = [path for path in paths if path.startswith(("/v1", "/exports"))]
+    operations = [f"{method.upper()} {path}" for path in covered for method in paths[path]]
     assert len(operations) > 30
     assert [one for one in operations if not re.search(f"(?m)^{re.sub('{.*?}', '[^/]+', one)}$", called)] == []
 

@@ -5,7 +5,7 @@ import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack, cast
 
 from pydantic import BaseModel
 
@@ -162,6 +162,19 @@ class Client:
         path = path_of("monitors", monitor, "scores")
         return self._items(replies.Score, path, column=column, segment=segment, status=status, **listing)
 
+    def export_scores(
+        self,
+        monitor: str,
+        *,
+        column: str | None = None,
+        segment: replies.Segment | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+    ) -> bytes:
+        """The scores as a CSV file, in which no cell can run as a formula."""
+        path = path_of("monitors", monitor, "scores.csv", root="/exports")
+        return self._csv(path, column=column, segment=segment, since=since, until=until)
+
     # Measuring
 
     def compare(self, reference: Any, current: Any, **options: Any) -> replies.Check:
@@ -195,6 +208,20 @@ class Client:
     ) -> Iterator[replies.Alert]:
         filters: dict[str, Any] = {"monitor": monitor, "column": column, "state": state, "kind": kind}
         return self._items(replies.Alert, "/v1/alerts", **filters, **listing)
+
+    def export_alerts(
+        self,
+        monitor: str | None = None,
+        *,
+        column: str | None = None,
+        state: str | None = None,
+        kind: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+    ) -> bytes:
+        """The alerts as a CSV file, in which no cell can run as a formula."""
+        filters = {"monitor": monitor, "column": column, "state": state, "kind": kind}
+        return self._csv("/exports/alerts.csv", **filters, since=since, until=until)
 
     def alert(self, id: int) -> replies.AlertWithEvents:
         return replies.AlertWithEvents(**self._call("GET", path_of("alerts", id)))
@@ -283,6 +310,9 @@ class Client:
 
     def revoke_key(self, id: int) -> None:
         self._call("DELETE", path_of("keys", id), repeatable=True)
+
+    def _csv(self, path: str, **filters: Any) -> bytes:
+        return cast(bytes, self._call("GET", path, query=filters, csv=True))
 
     def _items(self, model: type[R], path: str, *, limit: int | None = None, **filters: Any) -> Iterator[R]:
         cursor, left = None, float("inf") if limit is None else limit

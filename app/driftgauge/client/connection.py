@@ -97,8 +97,9 @@ class Connection:
         headers: Mapping[str, str] | None = None,
         files: Mapping[str, Any] | None = None,
         repeatable: bool = False,
+        csv: bool = False,
     ) -> Any:
-        """The reply's JSON. Only a GET or a `repeatable` call is sent again once it may have been acted on."""
+        """The reply's JSON or `csv`. Only a GET or a `repeatable` call is resent once it may have been acted on."""
         if isinstance(body, Mapping):
             body, headers = to_json(body), {"Content-Type": "application/json"}
         params = {name: _as_parameter(value) for name, value in (query or {}).items() if value is not None}
@@ -113,6 +114,8 @@ class Connection:
                     raise self._unreachable(error, may_have_acted=not unsent and method != "GET") from error
             else:
                 passing = response.status_code == 429 or (repeatable and response.status_code in _PASSING_STATUSES)
+                if csv and response.is_success and response.headers.get("Content-Type", "").startswith("text/csv"):
+                    return response.content
                 if attempt == self.retries or not passing:
                     return self._read(response)
                 with suppress(ValueError):
@@ -148,11 +151,11 @@ class Connection:
         )
 
 
-def path_of(collection: str, name: str | int, *rest: str) -> str:
+def path_of(collection: str, name: str | int, *rest: str, root: str = "/v1") -> str:
     """A name that held a slash or was `..` would turn the call into another one."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", str(name)):
         raise InputError(f"{quoted(str(name))} is not a name. Use letters and digits, then also _ . and -.")
-    return "/".join(["/v1", collection, str(name), *rest])
+    return "/".join([root, collection, str(name), *rest])
 
 
 def to_json(value: Any) -> bytes:
