@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from datetime import datetime
 
 import polars as pl
 import pytest
@@ -12,6 +13,7 @@ from sqlalchemy import update
 
 from driftgauge.api import export_routes
 from driftgauge.dashboard.pages import PageRoute
+from driftgauge.monitoring.links import link_to
 from driftgauge.monitoring.sign_ins import new_link_token
 from driftgauge.store.schema import Window
 from support.service import HOURLY, KEY, hour, rows
@@ -40,6 +42,10 @@ def every_page(api, name="m"):
 
 def embedded(page, attribute):
     return [json.loads(found) for found in re.findall(f"data-{attribute}='([^']*)'", page.text)]
+
+
+def verdict_of(page):
+    return re.search(r'<section class="card verdict">.*?</section>', page.text, re.DOTALL)[0]
 
 
 def test_no_page_is_open_and_each_takes_just_the_scopes_that_it_should(sqlite_api):
@@ -214,3 +220,30 @@ def test_the_last_drifted_window_of_a_run_is_drawn_to_its_end(api):
     times, _, _, drifted = embedded(api.get("/monitors/m/column?name=x"), "chart")[0]["data"]
     marked = [time for time, score in zip(times, drifted, strict=True) if score is not None]
     assert marked[-1] - marked[0] == pytest.approx(3600, abs=0.01)
+
+
+def drift_in(at, stores, among="abcdefgh"):
+    """One window of a monitor that is segmented by store, in which `x` has moved in some `stores`."""
+    parts = [
+        pl.DataFrame(rows(at, shift=3 * (store in stores), seed=seed)).with_columns(store=pl.lit(f"{store} é&"))
+        for seed, store in enumerate(among)
+    ]
+    return pl.concat(parts).to_dict(as_series=False)
+
+
+def watch_stores(api, *drifted, **options):
+    api.watch(reference=drift_in(hour(-9), ""), **HOURLY, segment_by=["store"], **options)
+    for index, stores in enumerate(drifted):
+        api.post_rows(drift_in(hour(index), stores))
+    api.tick(minutes=1)
+    sign_in(api)
+
+
+def test_a_link_opens_its_window_and_its_segment(sqlite_api):
+    api, start = sqlite_api, datetime.fromisoformat(hour(0))
+    watch_stores(api, "a", "")
+    assert "Drifted" in verdict_of(api.get(link_to("", "m", None, start)))
+    assert "No drift" in verdict_of(api.get(link_to("", "m")))
+    for store, status in (("a", "Drifted"), ("b", "No drift")):
+        page = api.get(link_to("", "m", "x", start, {"store": f"{store} é&"}))
+        assert status in verdict_of(page)
