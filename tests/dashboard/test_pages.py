@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
@@ -247,3 +247,21 @@ def test_a_link_opens_its_window_and_its_segment(sqlite_api):
     for store, status in (("a", "Drifted"), ("b", "No drift")):
         page = api.get(link_to("", "m", "x", start, {"store": f"{store} é&"}))
         assert status in verdict_of(page)
+
+
+def test_the_checks_of_a_daily_job_with_no_window_fill_the_charts(api):
+    api.watch()
+    start = api.now
+    for day in (0, 1, 2, 3, 4, 5, 12):
+        api.now = start + timedelta(days=day)
+        api.post_rows(rows(seed=day))
+        api.now += timedelta(milliseconds=20)
+        api.ok("POST", "/v1/monitors/m/checks")
+    sign_in(api)
+    assert api.get("/").text.count("h.75V20z") == 7
+    page = api.get("/monitors/m/column", params={"name": "x", "window": (start + timedelta(hours=12)).isoformat()})
+    assert "No check covers" not in page.text
+    times, scores, *_ = embedded(page, "chart")[0]["data"]
+    days = [round((time - start.timestamp()) / 86400, 3) for time in times]
+    assert days == [0, 1, 2, 3, 4, 5, 8, 8, 12, 15, 15]
+    assert [day for day, score in zip(days, scores, strict=True) if score is None] == [8, 15]

@@ -70,6 +70,11 @@ class View:
         return [one for one in get_args(Range) if one in ("all", self.range) or parse_length(one).span > window]
 
     @property
+    def chosen(self) -> Any:
+        """The chosen window as it is drawn."""
+        return self.check and next((one for one in self.checks if one.id == self.check.id), self.check)
+
+    @property
     def cut_short(self) -> bool:
         return len(self.checks) == timelines.MOST_WINDOWS
 
@@ -144,10 +149,11 @@ def _view(database: Database, name: str, wanted: Asked) -> View:
     options, segment = options_of(monitor), segment_from(wanted.segment)
     window = in_zone(wanted.window, options.timezone)
     span = Span(since=wanted.since, until=wanted.until)
-    chosen_range = None if wanted.since or wanted.until else wanted.range or _usual_range(options)
-    if chosen_range not in (None, "all") and (newest := timelines.checks_in(database, monitor, Span(), 1)):
-        span = _span_of(chosen_range, newest[0].window_end, window)
-    checks = timelines.checks_in(database, monitor, span)
+    newest = timelines.checks_in(database, monitor, Span(), _USUAL_WINDOWS)
+    chosen_range = None if wanted.since or wanted.until else wanted.range or _usual_range(options, newest)
+    if chosen_range not in (None, "all") and newest:
+        span = _span_of(chosen_range, newest[-1].window_end, window)
+    checks = drawn.stretched(timelines.checks_in(database, monitor, span), options)
     chosen = checks
     if window:
         chosen = timelines.checks_in(database, monitor, Span.model_construct(until=window + INSTANT), 1) or checks[:1]
@@ -156,9 +162,10 @@ def _view(database: Database, name: str, wanted: Asked) -> View:
     return View(monitor, options, wanted, segment, chosen_range, span, checks, check, report)
 
 
-def _usual_range(options: MonitorOptions) -> Range:
+def _usual_range(options: MonitorOptions, newest: Sequence[Any]) -> Range:
     """The longest that holds a few hundred windows."""
-    most = _USUAL_WINDOWS * parse_length(options.window or "1h").span.total_seconds()
+    step = parse_length(options.window).span if options.window else drawn.spacing(newest)
+    most = _USUAL_WINDOWS * step.total_seconds()
     ranges: tuple[Range, ...] = get_args(Range)[:-1]
     return next((one for one in reversed(ranges) if parse_length(one).span.total_seconds() <= most), ranges[0])
 

@@ -12,7 +12,7 @@ from driftgauge.api.service import Served, Service
 from driftgauge.dashboard.guard import Viewer
 from driftgauge.dashboard.listing import Search
 from driftgauge.dashboard.pages import PageRoute, asked, page, redirect
-from driftgauge.dashboard.timelines import trend
+from driftgauge.dashboard.timelines import stretched, trend
 from driftgauge.dashboard.uploads import filled_in, take_file
 from driftgauge.errors import ConflictError, DriftgaugeError, NotFoundError, quoted
 from driftgauge.monitoring import monitors, overview, references
@@ -36,7 +36,8 @@ def show_overview(request: Request, service: Served, viewer: Viewer) -> Response
         return page(request, "new_monitor.html", first=True, given={}, error=None)
     listing = search.listing(standings, lambda one: one.monitor.name, _MONITORS_A_PAGE)
     recents = [overview.recent(service.database, one.monitor) for one in listing.shown]
-    rows = [(one, recent, trend(recent.checks)) for one, recent in zip(listing.shown, recents, strict=True)]
+    trends = [trend(stretched(recent.checks, recent.options)) for recent in recents]
+    rows = list(zip(listing.shown, recents, trends, strict=True))
     return page(request, "overview.html", standings=standings, listing=listing, rows=rows, search=search)
 
 

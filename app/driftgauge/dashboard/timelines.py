@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import pairwise
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from driftgauge.dashboard.words import when
+from driftgauge.monitoring.options import MonitorOptions
 from driftgauge.monitoring.overview import TREND_WINDOWS
 from driftgauge.monitoring.timelines import Slots
 from driftgauge.rendering.shapes import cells_of, shapes_of
@@ -50,6 +52,31 @@ class HeatMap(NamedTuple):
     strips: dict[str, Strip]
     labels: dict[int, str]
     ticks: list[tuple[float, str]]
+
+
+def spacing(checks: Sequence[Any]) -> timedelta:
+    """The mean time from one check's start to the next, or that of the default schedule until there are two."""
+    if len(checks) < 2:
+        return timedelta(hours=1)
+    length: timedelta = checks[-1].window_start - checks[0].window_start
+    return length / (len(checks) - 1)
+
+
+def stretched(checks: Sequence[Any], options: MonitorOptions) -> Sequence[Any]:
+    """The checks as they are drawn.
+
+    With no `window`, a check covers the time from its first rows until it ran, which may be milliseconds in a day.
+    So it is held until the next one, and only an unusually long wait is a gap.
+    """
+    if options.window or not checks:
+        return checks
+    reach = 1.5 * spacing(checks)
+    held = []
+    for check, following in zip(checks, [*checks[1:], None], strict=True):
+        end = max(check.window_end, check.window_start + reach)
+        end = min(end, following.window_start) if following else end
+        held.append(SimpleNamespace(**check._asdict() | {"window_end": end}))
+    return held
 
 
 def heat_map(checks: Sequence[Any], slots: Slots, names: Sequence[str], cells: Iterable[Any], timezone: str) -> HeatMap:
