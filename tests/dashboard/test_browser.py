@@ -18,7 +18,7 @@ from support.postgres import free_port
 from support.processes import environment, serving, wait_for
 from support.service import HOURLY, KEY, hour, rows
 
-ODD_NAME = "<img src=x> a/b&'\"é"
+ODD_NAME = "<img src=x> a/b&'\"\né"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=30_000)
 
@@ -73,6 +73,9 @@ def test_from_a_message_through_sign_in_to_the_column_and_a_silence(page, receiv
         expect(page.locator(".chart canvas")).to_have_count(2)
         expect(page.locator("path.fit")).to_have_count(2)
         assert page.evaluate("document.cookie") == ""
+        with page.expect_navigation():
+            page.get_by_role("button", name="Apply").click()
+        expect(page.get_by_role("heading", level=1)).to_have_text(ODD_NAME)
         audit(page)
 
         page.get_by_role("link", name="Monitors").click()

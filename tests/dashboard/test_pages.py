@@ -265,3 +265,24 @@ def test_the_checks_of_a_daily_job_with_no_window_fill_the_charts(api):
     days = [round((time - start.timestamp()) / 86400, 3) for time in times]
     assert days == [0, 1, 2, 3, 4, 5, 8, 8, 12, 15, 15]
     assert [day for day, score in zip(days, scores, strict=True) if score is None] == [8, 15]
+
+
+def test_a_segment_has_its_own_verdict(sqlite_api):
+    api = sqlite_api
+    watch_stores(api, "a")
+    for path in ("/monitors/m", f"/checks/{api.checks()[0]['id']}"):
+        clear, absent = (api.get(path, params={"segment": json.dumps({"store": f"{one} é&"})}) for one in "bz")
+        assert "Drifted" in verdict_of(api.get(path))
+        assert re.search(r"No drift.*0 of 2 columns.*200 rows against 200", verdict_of(clear), re.DOTALL)
+        assert "has no segment where store = z" in absent.text
+
+
+def test_an_open_alert_is_shown_with_its_silence_however_many_have_come_since(sqlite_api):
+    api = sqlite_api
+    watch_stores(api, "a", "abc", "ade", "afg", "a", resolve_after=1)
+    assert len(api.alerts(column="x", state="resolved")) > 5
+    (alert,) = [one for one in api.alerts(state="firing") if one["segment"]]
+    api.ok("POST", "/v1/silences", json={"monitor": "m", "column": "x", "duration": "1h"})
+    for path in ("/monitors/m", "/monitors/m/column?name=x"):
+        assert f'href="/alerts/{alert["id"]}"' in api.get(path).text
+        assert "<small>Silenced</small>" in api.get(path).text

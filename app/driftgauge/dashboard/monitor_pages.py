@@ -9,20 +9,21 @@ from fastapi import APIRouter, Request, Response
 
 from driftgauge.api import export_routes
 from driftgauge.api.filters import ScoreSelection, segment_from
-from driftgauge.api.service import MonitorName, Served
+from driftgauge.api.service import MonitorName, Served, Service
 from driftgauge.dashboard import timelines as drawn
 from driftgauge.dashboard.guard import Viewer
 from driftgauge.dashboard.listing import Search
 from driftgauge.dashboard.pages import PageRoute, asked, page
 from driftgauge.errors import NotFoundError, quoted
-from driftgauge.monitoring import evidence, history, monitors, overview, timelines
+from driftgauge.monitoring import evidence, history, monitors, muting, overview, timelines
+from driftgauge.monitoring.access import Access
 from driftgauge.monitoring.options import MonitorOptions, options_of
 from driftgauge.monitoring.paging import Paging, Span, Time, in_zone
 from driftgauge.options import ColumnName
 from driftgauge.profiles import NumericSummary
 from driftgauge.rendering.shapes import Shape
 from driftgauge.store import Database
-from driftgauge.store.schema import Check, Monitor
+from driftgauge.store.schema import Alert, Check, Monitor, Silence
 from driftgauge.timing import INSTANT, parse_length
 from driftgauge.verdicts.report import Report, worst_first
 
@@ -96,6 +97,7 @@ def show_monitor(request: Request, service: Served, viewer: Viewer, name: Monito
         view=view,
         standings=overview.standings(database, viewer, name),
         alerts=history.list_alerts(database, Paging(limit=_ALERTS_SHOWN), name, state="firing"),
+        silences=_silences(service, viewer, name),
         neighbours=view.check and timelines.neighbours(database, view.check),
         listing=listing,
         heat_map=heat_map,
@@ -103,7 +105,7 @@ def show_monitor(request: Request, service: Served, viewer: Viewer, name: Monito
 
 
 @router.get("/monitors/{name}/column")
-def show_column(request: Request, service: Served, name: MonitorName) -> Response:
+def show_column(request: Request, service: Served, viewer: Viewer, name: MonitorName) -> Response:
     database = service.database
     view = _view(database, name, asked(request, Asked))
     monitor, checks, wanted, segment = view.monitor, view.checks, view.asked.name, view.segment
@@ -130,7 +132,10 @@ def show_column(request: Request, service: Served, name: MonitorName) -> Respons
         "column.html",
         view=view,
         column=column,
-        alerts=history.list_alerts(database, Paging(limit=_ALERTS_SHOWN), name, wanted),
+        open=_open_alerts(database, name, wanted, segment),
+        alerts_shown=_ALERTS_SHOWN,
+        past=history.list_alerts(database, Paging(limit=_ALERTS_SHOWN), name, wanted, "resolved").items,
+        silences=_silences(service, viewer, name),
         neighbours=view.check and timelines.neighbours(database, view.check),
         score_chart=score_chart,
         value_chart=value_chart,
@@ -144,9 +149,23 @@ def export_scores(request: Request, service: Served, name: MonitorName) -> Respo
     return export_routes.export_scores(service, name, asked(request, ScoreSelection))
 
 
+def _open_alerts(database: Database, name: str, column: str, segment: dict[str, Any] | None) -> list[Alert]:
+    """That of the chosen segment comes first."""
+    pages = [history.list_alerts(database, Paging(limit=1000), name, column, state) for state in ("firing", "pending")]
+    return sorted((alert for one in pages for alert in one.items), key=lambda alert: alert.segment != segment)
+
+
+def _silences(service: Service, viewer: Access, name: str) -> Sequence[Silence]:
+    return muting.list_silences(service.database, Paging(limit=1000), viewer, service.clock(), name, active=True).items
+
+
 def _view(database: Database, name: str, wanted: Asked) -> View:
     monitor = monitors.get_monitor(database, name)
     options, segment = options_of(monitor), segment_from(wanted.segment)
+    if wanted.name not in monitor.types:
+        # A browser sends every line break in a form as CR LF.
+        same = (one for one in monitor.types if one.splitlines() == wanted.name.splitlines())
+        wanted.name = next(same, wanted.name)
     window = in_zone(wanted.window, options.timezone)
     span = Span(since=wanted.since, until=wanted.until)
     newest = timelines.checks_in(database, monitor, Span(), _USUAL_WINDOWS)
