@@ -50,6 +50,7 @@ def audit(page):
 
 def table(at, shift=0.0, seed=0):
     columns = rows(at, count=500, shift=shift, seed=seed)
+    columns["paid_by"] = [label.upper() * 20 for label in columns["paid_by"]]
     return {ODD_NAME: columns.pop("x"), **columns}
 
 
@@ -82,6 +83,10 @@ def test_from_a_message_through_sign_in_to_the_column_and_a_silence(page, receiv
         audit(page)
         page.get_by_role("link", name="1 of 2 columns drifted").click()
         audit(page)
+        page.locator(".heat").get_by_role("link", name="paid_by").click()
+        expect(page.locator(".u-label").last).to_contain_text(re.compile("CARD|CASH|APP"))
+        audit(page)
+        page.go_back()
         page.locator(".strip").nth(1).click(position={"x": 20, "y": 10})
         expect(page.locator(".verdict")).to_contain_text("No drift")
         page.get_by_role("link", name="Full report").click()

@@ -286,3 +286,13 @@ def test_an_open_alert_is_shown_with_its_silence_however_many_have_come_since(sq
     for path in ("/monitors/m", "/monitors/m/column?name=x"):
         assert f'href="/alerts/{alert["id"]}"' in api.get(path).text
         assert "<small>Silenced</small>" in api.get(path).text
+
+
+def test_a_column_with_no_name_has_links_that_can_be_seen(sqlite_api):
+    api = sqlite_api
+    api.watch(reference={"": rows()["x"]})
+    api.post_rows({"": rows(shift=3)["x"]})
+    api.ok("POST", "/v1/monitors/m/checks")
+    sign_in(api)
+    for path in ("/monitors/m", "/monitors/m/column?name=", "/alerts"):
+        assert ">(no name)</a>" in api.get(path).text

@@ -45,6 +45,7 @@ def templates() -> Environment:
         "percent": lambda share: "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}",
         "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
         "short": lambda text, most=60: text if len(text) <= most else f"{text[: most - 1]}…",
+        "named": lambda column: column if column.strip() else "(no name)",
         "segment": _segment,
         "setting": _setting,
     }
