@@ -15,6 +15,7 @@ from driftgauge.api import export_routes
 from driftgauge.dashboard.pages import PageRoute
 from driftgauge.monitoring.links import link_to
 from driftgauge.monitoring.sign_ins import new_link_token
+from driftgauge.rendering.charts import Axis
 from driftgauge.store.schema import Window
 from support.service import HOURLY, KEY, hour, rows
 
@@ -296,3 +297,17 @@ def test_a_column_with_no_name_has_links_that_can_be_seen(sqlite_api):
     sign_in(api)
     for path in ("/monitors/m", "/monitors/m/column?name=", "/alerts"):
         assert ">(no name)</a>" in api.get(path).text
+
+
+def test_values_that_differ_in_their_later_digits_get_labels_that_differ(sqlite_api):
+    api = sqlite_api
+    latitudes = [40.7128 + value / 1000 for value in rows()["x"]]
+    table = {"latitude": latitudes, "x": rows()["x"], "at": [hour(0)] * 200}
+    api.watch(reference=table, **HOURLY)
+    api.post_rows(table)
+    api.tick(minutes=1)
+    sign_in(api)
+    close, usual = (embedded(api.get(f"/monitors/m/column?name={name}"), "chart")[1] for name in ("latitude", "x"))
+    assert len({f"{series[0]:.{close['digits']}g}" for series in close["data"][1:]}) == 5
+    assert usual["digits"] == 4
+    assert [text for _, text in Axis(1.7e9, 1.7e9 + 160).ticks()] == ["1,700,000,000", "1,700,000,100"]

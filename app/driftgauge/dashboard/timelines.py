@@ -1,5 +1,6 @@
 """The data of the charts over time. In each, a missing window is a gap and never a zero."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -156,7 +157,15 @@ def value_chart(
         "names": [name[:40] for name in names],
         "data": _steps(checks, {check_id: values.get(check_id) for check_id in samples}, len(names)),
         "sampled": len(samples),
+        "digits": _digits([value for window in values.values() for value in window if value is not None]),
     }
+
+
+def _digits(values: Sequence[float]) -> int:
+    """Enough significant digits to tell the values apart, if they differ only in later ones as latitudes do."""
+    low, high = min(values, default=0), max(values, default=0)
+    closeness = max(-low, high) / (high - low) if high > low else 0
+    return min(15, 3 + math.ceil(math.log10(max(closeness, 10))))
 
 
 def _steps(checks: Sequence[Any], values: Mapping[int, Sequence[Any] | None], width: int) -> list[tuple[Any, ...]]:

@@ -57,7 +57,9 @@ class Axis:
         labels = list(map(label or number, values))
         if len(set(labels)) < len(labels):
             labels = [f"{value:.14g}" for value in values]
-        return [(round(100 * float(self.place(value)), 1), text) for value, text in zip(values, labels, strict=True)]
+        ticks = [(round(100 * float(self.place(value)), 1), text) for value, text in zip(values, labels, strict=True)]
+        # Long labels would run into each other on a phone.
+        return ticks[::2] if len(ticks) > 2 and max(map(len, labels)) > 8 else ticks
 
 
 def thumbnail(column: ColumnReport) -> Chart | None:

@@ -76,10 +76,11 @@ function drawChart(element) {
   const chart = JSON.parse(element.dataset.chart);
   const chosen = JSON.parse(element.dataset.chosen);
   const timeZone = element.dataset.zone;
+  const digits = chart.digits ?? 4;
   const figure = (value) => {
     const size = Math.abs(value);
-    const notation = size >= 1e15 || (size && size < 1e-4) ? "scientific" : size >= 1e6 ? "compact" : "standard";
-    return value.toLocaleString("en", { maximumSignificantDigits: 4, notation }) + (chart.kind === "shares" ? "%" : "");
+    const notation = size >= 1e15 || (size && size < 1e-4) ? "scientific" : size >= 1e6 && digits <= 4 ? "compact" : "standard";
+    return value.toLocaleString("en", { maximumSignificantDigits: digits, notation }) + (chart.kind === "shares" ? "%" : "");
   };
   const moment = (time) => new Date(time * 1000).toLocaleString("en-GB", { timeZone, dateStyle: "medium", timeStyle: "short" });
   const axis = { stroke: colour("soft"), font: "11px sans-serif", grid: { stroke: colour("line"), width: 1 }, ticks: { show: false } };
@@ -103,7 +104,7 @@ function drawChart(element) {
       scales: { y: chart.kind === "quantiles" ? {} : { range: (_plot, _least, most) => [0, most * 1.1 || 1] } },
       axes: [
         { ...axis, size: 40, space: 70, values: dates },
-        { ...axis, size: 56, values: (_plot, values) => values.map(figure) },
+        { ...axis, size: 28 + 7 * digits, values: (_plot, ticks) => ticks.map(figure) },
       ],
       series: [
         { label: "Window", value: (_plot, time) => (time == null ? "" : moment(time)) },
