@@ -311,3 +311,13 @@ def test_values_that_differ_in_their_later_digits_get_labels_that_differ(sqlite_
     assert len({f"{series[0]:.{close['digits']}g}" for series in close["data"][1:]}) == 5
     assert usual["digits"] == 4
     assert [text for _, text in Axis(1.7e9, 1.7e9 + 160).ticks()] == ["1,700,000,000", "1,700,000,100"]
+
+
+def test_a_message_links_to_the_segment_of_its_alert(sqlite_api, receiver):
+    api = sqlite_api
+    api.ok("PUT", "/v1/channels/on-call", json=receiver.channel())
+    watch_stores(api, "a", channels=["on-call"])
+    api.tick(minutes=1)
+    (alert,) = [one for message in receiver.messages() for one in message["data"]["alerts"] if one["segment"]]
+    page = api.get(alert["url"].removeprefix(api.settings.public_url))
+    assert '<span class="badge plain">store = a é&amp;</span>' in page.text

@@ -150,5 +150,5 @@ def _item(story: Sequence[Notice], monitor: str, public_url: str) -> Item:
         {name: getattr(alert, name) for name in ("id", "kind", "column", "segment", "started_at")}
         | {"change": change, "state": "resolved" if resolved else "firing", "resolution": last.resolution}
         | {"severity": quoted.severity, "message": quoted.message, "window_start": quoted.message_window}
-        | {"url": link_to(public_url, monitor, alert.column, quoted.message_window)}
+        | {"url": link_to(public_url, monitor, alert.column, quoted.message_window, alert.segment)}
     )
