@@ -49,9 +49,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _import_for_good(wanted: Sequence[str]) -> None:
-    """Modules last as long as the process, so the garbage collector need not look at them: now, later or at exit."""
+    # Idle BLAS threads are to sleep. Otherwise they spin from the moment they are loaded, and take a core from us.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # Modules last as long as the process, so the garbage collector need not look at them: now, later or at exit.
     gc.disable()
     for name in COMMANDS.keys() & wanted:
+        # Deep in other imports it can take half as long again: CPython frees and maps its stack at each call there.
+        import_module("scipy.special")
         import_module(f"driftgauge.commands.{name}")
     gc.freeze()
     gc.enable()

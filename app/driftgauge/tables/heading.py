@@ -21,6 +21,8 @@ Kind = Literal["null", "number", "date", "word"]
 HEAD_ROWS = 200
 _VALUES: tuple[Kind, ...] = ("number", "date")
 _BODY_ROWS = 20
+# Most cells are such, and need not be tried as dates and in every notation.
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _RULE = r"[-+=: ]{5,}"
 _UNIT = (
     rf"\(.*\)|\[.*\]|{CURRENCY}|%|°[CF]?|deg ?[CF]?|[kcmµn]?[gmsl]|[kM]?(?:Wh?|V|A|Pa|Hz|J|B)|hPa|ppm|lbs?|ft|mph"
@@ -40,6 +42,8 @@ class Heading:
 def kind_of(cell: str) -> Kind:
     if len(cell) > 100:
         return "word"
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return "number"
     if cell.lower() in NULL_SPELLINGS:
         return "null"
     if re.match(DATE, cell):
