@@ -1,7 +1,9 @@
 """The server: the API, the dashboard and the scheduler in one process."""
 
+import ctypes
 import logging
 import os
+import platform
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
@@ -27,6 +29,8 @@ from driftgauge.store.database import private_folder
 log = logging.getLogger("driftgauge")
 # On SIGTERM, requests in flight get this long. It is under the minute that docker-compose.yml allows.
 _UVICORN: dict[str, Any] = {"log_config": None, "timeout_graceful_shutdown": 45}
+# M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX. With one arena, what is kept is kept once and not by each thread.
+_MALLOC_OPTIONS = {-1: 2**28, -3: 2**27, -8: 1}
 
 
 def wall_clock() -> datetime:
@@ -55,6 +59,7 @@ def create_app(settings: Settings, clock: Callable[[], datetime] = wall_clock) -
 
 def create_server(settings: Settings, host: str, port: int) -> uvicorn.Server:
     configure_logging(settings)
+    _reuse_freed_memory()
     app = create_app(settings.model_copy(update={"public_url": _public_url(settings, host, port)}))
     return uvicorn.Server(uvicorn.Config(app, host=host, port=port, **_UVICORN))
 
@@ -81,7 +86,15 @@ def run_workers(settings: Settings, host: str, port: int) -> None:
 def create_worker_app() -> FastAPI:
     settings = read_settings()
     configure_logging(settings)
+    _reuse_freed_memory()
     return create_app(settings)
+
+
+def _reuse_freed_memory() -> None:
+    """glibc asks the kernel for fresh pages for each large body and each copy of it, which is slower than the copy."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def sign_in_link(settings: Settings, host: str, port: int) -> str:
