@@ -291,3 +291,9 @@ def test_the_api_docs_need_no_key_and_no_other_site(sqlite_api):
     assert "://" not in page
     assert len(links) >= 2
     assert all(sqlite_api.get(link).is_success for link in links)
+
+
+def test_the_files_of_a_large_form_arrive_whole(api):
+    text = ("x\n" + "1.5\n2.5\n" * 150_000).encode()
+    check = api.ok("POST", "/v1/compare", files={"reference": text, "current": text + b"3.5\n"})
+    assert check["rows"] == {"reference": 300_000, "current": 300_001}

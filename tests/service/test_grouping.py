@@ -1,5 +1,6 @@
 """Single rows share a commit, and each request still gets its own answer."""
 
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -81,3 +82,17 @@ def test_when_a_groups_commit_is_in_doubt_all_are_told_and_none_is_stored_again(
 
     replies = together([{"at": hour(0), "x": 1}] * 3, then=reply_lost)
     assert ([reply.status_code for reply in replies], received(api)) == ([503] * 3, 4)
+
+
+def test_a_cancelled_request_leaves_the_others_of_its_group_waiting():
+    async def cancel_one():
+        group = grouping._Group()
+        cancelled, other = asyncio.create_task(group.wait()), asyncio.create_task(group.wait())
+        await asyncio.sleep(0)
+        cancelled.cancel()
+        await asyncio.wait([cancelled])
+        assert not other.done()
+        group.finished.set_result(None)
+        await other
+
+    asyncio.run(cancel_one())

@@ -154,7 +154,8 @@ def _plain_rows(text: bytes, dialect: Dialect, reading: Reading) -> pl.DataFrame
     floats = {place for place, name in enumerate(names) if name and name in habits.numeric and words[place]}
     schema = {f"c{place}": pl.Float64 if place in floats else pl.String for place in range(dialect.width)}
     with suppress(pl.exceptions.PolarsError):
-        cells = pl.read_csv(text, has_header=False, schema=schema, skip_lines=text.count(b"\n", 0, dialect.start))
+        above = text.count(b"\n", 0, dialect.start)
+        cells = pl.read_csv(text, has_header=False, schema=schema, skip_lines=above, quote_char=None)
         return cells if floats and empty_rows(cells) is None else None
     return None
 

@@ -60,6 +60,8 @@ def read_isolated(read: Reader, data: bytes, reading: Reading) -> Table:
         else:
             _end(child)
     if isinstance(answer, Table):
+        if not reusable:
+            _idle.put(_new_child())  # It starts up while this table is worked on.
         return answer
     if answer is not None:
         raise answer
@@ -150,6 +152,10 @@ def _take_child() -> "subprocess.Popen[bytes]":
         while (child := _idle.get_nowait()).poll() is not None:
             _end(child)
         return child
+    return _new_child()
+
+
+def _new_child() -> "subprocess.Popen[bytes]":
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("DRIFTGAUGE_")}
     (its_input, questions), (answers, its_output) = _pipe(), _pipe()
     with its_input, its_output:
@@ -166,7 +172,12 @@ def _take_child() -> "subprocess.Popen[bytes]":
 
 def _pipe() -> tuple[IO[bytes], IO[bytes]]:
     """The end to read and the end to write. On Linux, sockets carry a table several times faster than a pipe does."""
-    out, into = (end.detach() for end in socket.socketpair()) if sys.platform == "linux" else os.pipe()
+    if sys.platform == "linux":
+        out, into = (end.detach() for end in socket.socketpair())
+        for end in (out, into):
+            os.set_blocking(end, True)  # Whatever default timeout the program has set for its sockets.
+    else:
+        out, into = os.pipe()
     return os.fdopen(out, "rb"), os.fdopen(into, "wb")
 
 
