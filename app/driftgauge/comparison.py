@@ -18,11 +18,7 @@ def compare(reference: Any, current: Any, **options: Any) -> Report:
     Each is a pandas, polars or Arrow table, a dict of columns, a list of records, a path or a `Profile`.
     The options are those of `driftgauge.options.Options`. Bad input raises `InputError`.
     """
-    return compare_with(reference, current, validated(Options, options))
-
-
-def compare_with(reference: Any, current: Any, options: Options, limits: Limits | None = None) -> Report:
-    return compare_profiled(reference, current, options, limits)[0]
+    return compare_profiled(reference, current, validated(Options, options))[0]
 
 
 def compare_profiled(
@@ -34,9 +30,10 @@ def compare_profiled(
         reference = open_source(reference, options, limits)
         if isinstance(reference, Profile):
             options = validated(Options, cut_options(reference) | options.model_dump(exclude_unset=True))
-        expected = reference_profile(reference, options, limits)
+        expected, habits = reference_profile(reference, options, limits), habits_of(reference)
+        del reference  # Two tables read from files need never be in memory at once.
     with _blaming("current"):
-        current = open_source(current, options, limits, habits_of(reference))
+        current = open_source(current, options, limits, habits)
         if isinstance(current, Profile):
             expected.layout.check_same_cut(current.layout, ["segment_by"])
         observed = profile_of(current, options.layout(expected.layout.types), limits, newest_windows=0)

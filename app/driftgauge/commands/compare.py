@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from driftgauge.commands.flags import add_option_flags, options_from_flags
-from driftgauge.comparison import compare_with
+from driftgauge.comparison import compare_profiled
 from driftgauge.errors import InputError, quoted
 from driftgauge.options import Options
 
@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    report = compare_with(arguments.reference, arguments.current, options_from_flags(arguments, Options))
+    report, _ = compare_profiled(arguments.reference, arguments.current, options_from_flags(arguments, Options))
     if arguments.html:
         _write(arguments.html, report.to_html(), [arguments.reference, arguments.current])
     if arguments.json:
