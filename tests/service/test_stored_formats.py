@@ -63,8 +63,8 @@ def test_a_database_of_the_first_release_is_intact_and_carries_on(upgraded, back
 
 
 def deflated(stored):
-    """Format 2 is format 1 with all that follows the header's size deflated."""
-    return stored[:12] + b"\2\0" + stored[14:22] + zlib.compress(stored[22:])
+    """Format 2 is format 1 with all that follows the header's size deflated, by a factor of at most 8."""
+    return stored[:12] + b"\2\0" + stored[14:22] + zlib.compress(stored[22:], 0)
 
 
 @pytest.mark.parametrize("form", [bytes, deflated])
