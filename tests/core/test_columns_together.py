@@ -1,6 +1,7 @@
 """Columns are worked on together for speed. Each must come out as it would alone, and as the textbook has it."""
 
 from collections import Counter
+from datetime import time
 
 import numpy as np
 import polars as pl
@@ -99,3 +100,20 @@ def test_long_columns_of_labels_are_counted_and_matched_exactly(distinct):
     for side, counts in ((before, column.histogram.reference), (after, column.histogram.current)):
         assert sum(counts) == side.total()
         assert all(side[label] == count for label, count in zip(column.histogram.labels, counts, strict=True) if label)
+
+
+@pytest.mark.parametrize(("narrow", "wide"), [("US", "单"), ("\uf600\x01", "\U0001f600")])
+def test_labels_with_the_same_bytes_in_memory_are_told_apart(narrow, wide):
+    [column] = driftgauge.compare({"x": [narrow] * 100}, {"x": [wide] * 100}).columns
+    assert (column.score, column.details["unseen_rows"]) == (pytest.approx(1), 100)
+
+
+def test_values_that_read_alike_are_one_label():
+    table = pl.DataFrame({"x": [time(12, 0, 0, micro) for micro in range(100)]})
+    [column] = driftgauge.compare(table, table, columns={"x": {"type": "categorical"}}).columns
+    assert (column.histogram.labels, column.histogram.current) == (["12:00:00"], [100])
+
+
+def test_a_mean_is_found_where_the_sum_would_overflow():
+    summary = driftgauge.profile({"x": [4e305, 5e305, 6e305] * 1000}).whole.columns["x"]
+    assert summary.mean == pytest.approx(5e305)

@@ -24,6 +24,8 @@ class Tally:
         # Matched by sorting their 64-bit hashes, which is six times as fast as a dictionary for a million labels.
         known, both = len(reference.names), reference.names + current.names
         hashes = np.fromiter(map(hash, both), np.int64, len(both))
+        # Python hashes the bytes of a string, which "US" shares with "单". Their lengths tell such labels apart.
+        hashes ^= np.fromiter(map(len, both), np.int64, len(both))
         order = hashes.argsort()
         hashes = hashes.take(order)
         twins = (hashes[1:] == hashes[:-1]).nonzero()[0]

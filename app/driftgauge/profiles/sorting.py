@@ -65,8 +65,8 @@ def _moments(ordered: Floats, spans: list[list[int]]) -> list[tuple[float, float
 def _centre(ordered: Floats, row: int, first: int, count: int) -> float:
     """Measured from its median, a constant has a variance of exactly 0, and a large offset costs no precision.
 
-    Values that are near 0 for their spread need no such care.
+    Values that are near 0 for their spread need no such care, unless their sums could overflow.
     """
     median: float = ordered.item(row, first + count // 2)
     spread = ordered.item(row, first + 3 * count // 4) - ordered.item(row, first + count // 4)
-    return median if abs(median) > 10 * spread else 0.0
+    return median if abs(median) > min(10 * spread, 1e100) else 0.0

@@ -97,10 +97,9 @@ def count_labels(values: pl.Series) -> tuple[list[str], NDArray[np.int64]]:
     text = _as_text(distinct)
     cells = [cell or "" for cell in text.to_list()] if text.has_nulls() else text.to_list()
     labels = _tidied(cells)
-    if labels == cells and all(labels):
-        return labels, counts
-    if labels == cells:
-        return list(filter(None, labels)), counts[list(map(bool, labels))]
+    # Values that differ can read alike, as times within a second do.
+    if labels == cells and (text is distinct or len(set(labels)) == len(labels)):
+        return (labels, counts) if all(labels) else (list(filter(None, labels)), counts[list(map(bool, labels))])
     counted: dict[str, int] = {}
     for label, count in zip(labels, counts.tolist(), strict=True):
         if label:
