@@ -210,3 +210,19 @@ def test_the_cdf_distances_of_long_columns_are_scipys(decimals, shift):
     ks, wasserstein = (driftgauge.compare(before, after, method=name).columns[0] for name in ("ks", "wasserstein"))
     assert ks.score == pytest.approx(stats.ks_2samp(before, after).statistic, rel=1e-12)
     assert wasserstein.details["distance"] == pytest.approx(stats.wasserstein_distance(before, after), rel=1e-10)
+
+
+@pytest.mark.parametrize("lower_rows", [480, 500, 520, 540])
+@pytest.mark.parametrize("spread", [0.1, 0.2])
+def test_gengamma_finds_the_higher_of_two_peaks(lower_rows, spread):
+    noise = np.random.default_rng(0).normal(0, spread, 1000)
+    values = np.exp(2 * (np.arange(1000) >= lower_rows) + noise)
+    [column] = driftgauge.compare({"x": values}, {"x": values}, method="kl_gengamma").columns
+    a, d, p = (column.details["reference"][name] for name in "adp")
+
+    def best_with(power):
+        shape, _, scale = stats.gamma.fit(values**power, floc=0)
+        return stats.gengamma.logpdf(values, shape, power, scale=scale ** (1 / power)).mean()
+
+    found = stats.gengamma.logpdf(values, d / p, p, scale=a).mean()
+    assert found >= max(map(best_with, np.geomspace(0.05, 30, 15))) - 1e-6

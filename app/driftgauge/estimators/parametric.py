@@ -17,6 +17,7 @@ from driftgauge.profiles.numeric import Floats
 _FITTED_POINTS = 4096
 # Towards 0 the generalised gamma becomes log-normal, and towards infinity uniform. Neither limit is reached.
 _POWER_RANGE = (0.05, 30.0)
+_POWERS_TRIED = 8
 _POOR_FIT = 0.05
 
 
@@ -36,6 +37,14 @@ class GeneralisedGamma(NamedTuple):
 
     def cdf(self, x: Floats) -> Floats:
         return np.asarray(gammainc(self.d / self.p, np.exp(self.p * (np.log(x) - self.log_a))))
+
+
+class _Trial(NamedTuple):
+    """The best fit with one power: its log-likelihood a row, but for a constant, and how that rises with ln(power)."""
+
+    fit: GeneralisedGamma
+    log_likelihood: float
+    slope: float
 
 
 def kl_normal(pair: Pair) -> Estimate:
@@ -135,25 +144,29 @@ def _fit_generalised_gamma(column: NumericSummary) -> GeneralisedGamma:
     lowered = logs - highest
 
     @cache
-    def fit_and_slope(log_power: float) -> tuple[GeneralisedGamma, float]:
-        """The best fit with this power, and how the log-likelihood of a row rises with `log_power`."""
+    def tried(log_power: float) -> _Trial:
         power = math.exp(log_power)
         powers = np.exp(power * lowered)
         total = float(powers.sum())
         log_mean = power * highest + math.log(total / len(logs))
         shape = gamma_shape(log_mean)
-        fit = GeneralisedGamma(centre + (log_mean - math.log(shape)) / power, shape * power, power)
-        return fit, 1 - shape * power * float(powers.dot(logs)) / total
+        log_scale = log_mean - math.log(shape)
+        return _Trial(
+            GeneralisedGamma(centre + log_scale / power, shape * power, power),
+            log_power - shape * log_scale - shape - math.lgamma(shape),
+            1 - shape * power * float(powers.dot(logs)) / total,
+        )
 
-    # From the plain gamma, uphill to the nearest peak.
-    rising = fit_and_slope(0.0)[1] > 0
     # Under a very small power, values that barely vary would be lost in rounding.
     lowest = min(1.0, max(_POWER_RANGE[0], 2e-4 / math.sqrt(logs.dot(logs) / len(logs))))
-    steps = np.linspace(0, math.log(_POWER_RANGE[1] if rising else lowest), 6).tolist()
-    for near, far in pairwise(steps):
-        if (fit_and_slope(far)[1] > 0) != rising:
-            return fit_and_slope(brentq(lambda log_power: fit_and_slope(log_power)[1], near, far, xtol=1e-6))[0]
-    return fit_and_slope(steps[-1])[0]
+    # Values in two clusters can have two peaks, so the whole range is looked at.
+    steps = np.linspace(math.log(lowest), math.log(_POWER_RANGE[1]), _POWERS_TRIED).tolist()
+    peaks = [
+        brentq(lambda log_power: tried(log_power).slope, left, right, xtol=1e-6)
+        for left, right in pairwise(steps)
+        if tried(left).slope > 0 >= tried(right).slope
+    ]
+    return max(map(tried, [*peaks, *steps]), key=lambda trial: trial.log_likelihood).fit
 
 
 def _ranked_points(column: NumericSummary, skipped: int, most: int) -> Floats:
