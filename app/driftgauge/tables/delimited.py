@@ -1,4 +1,4 @@
-"""CSV: the dialect is worked out from the head of the file, and then polars parses the rows as text."""
+"""CSV: the dialect is worked out from the head of the file, and then polars parses the rows, as a rule to text."""
 
 import csv
 import re
