@@ -158,7 +158,7 @@ def _fit_generalised_gamma(column: NumericSummary) -> GeneralisedGamma:
         )
 
     # Under a very small power, values that barely vary would be lost in rounding.
-    lowest = min(1.0, max(_POWER_RANGE[0], 2e-4 / math.sqrt(logs.dot(logs) / len(logs))))
+    lowest = max(_POWER_RANGE[0], 2e-4 / max(2e-4, math.sqrt(logs.dot(logs) / len(logs))))
     # Values in two clusters can have two peaks, so the whole range is looked at.
     steps = np.linspace(math.log(lowest), math.log(_POWER_RANGE[1]), _POWERS_TRIED).tolist()
     peaks = [
