@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from driftgauge.commands.demo import read_flights
 from driftgauge.store import Database, migrate
@@ -12,6 +13,8 @@ from support.service import Api
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+# Otherwise examples borrow constants from whichever modules are loaded, and so vary with the order of the tests.
+providers._get_local_constants = providers.Constants
 
 
 def pytest_addoption(parser):

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import driftgauge
@@ -35,6 +35,9 @@ def scored(method, reference, current, **options):
 
 def score(method, reference, current, **options):
     result = scored(method, reference, current, **options)
+    if method == "kl_gengamma" and result.current.count < 100:
+        # Three parameters from so few values can put the divergence past the largest float. Then js rightly stands in.
+        assume(not any("too far apart" in note for note in result.notes))
     assert result.method == method
     return result.score
 

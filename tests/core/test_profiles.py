@@ -152,6 +152,11 @@ def test_a_window_of_many_segments_is_deflated_and_reads_back_whole():
         decode(stored, Limits(max_unpacked_bytes=len(stored)))
 
 
+def test_a_wrong_time_zone_in_a_profile_is_blamed_on_the_profile():
+    with pytest.raises(driftgauge.InputError, match=r"profile is damaged.*not a time zone"):
+        Profile.from_bytes(driftgauge.profile([1.5]).to_bytes().replace(b'"UTC"', b'" TC"'))
+
+
 @given(st.data())
 def test_damaged_bytes_are_refused_or_still_make_sense(data):
     table = {"x": [1.5, 2, None, 2], "label": list("aabc")}

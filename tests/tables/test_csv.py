@@ -176,6 +176,12 @@ def test_the_reference_settles_names():
     assert cells("tags\na|b\nc|d\n", "tags\na\n") == {"tags": ["a|b", "c|d"]}
 
 
+def test_cells_of_several_lines_do_not_make_their_commas_the_separator():
+    address = "Flat 2, Mill Lane\nLeeds, West Yorkshire\nEngland, UK"
+    text = "id;address;total\n" + "".join(f'{n};"{address}";{n + 5}\n' for n in range(3))
+    assert cells(text) == {"id": [0, 1, 2], "address": [address] * 3, "total": [5, 6, 7]}
+
+
 @settings(max_examples=150)
 @given(
     st.lists(st.lists(st.text('xy ,;|\t"\né', max_size=5), min_size=2, max_size=2), min_size=1, max_size=6),

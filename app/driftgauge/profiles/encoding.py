@@ -161,9 +161,12 @@ def _layout(types: Any, timestamp: Any, window: Any, timezone: Any, segment_by: 
     _require(all(kind in get_args(ColumnType) for kind in types.values()), "a column has an unknown type")
     for name in [*types, *segment_by, "" if timestamp is None else timestamp]:
         _require(isinstance(name, str) and len(name) <= LONGEST_NAME and "\0" not in name, "a column name is wrong")
-    check_timezone(timezone)
-    if window is not None:
-        parse_length(window)
+    try:
+        check_timezone(timezone)
+        if window is not None:
+            parse_length(window)
+    except InputError as error:
+        raise _damaged(error) from None
     return Layout(types, timestamp, window, timezone, tuple(segment_by))
 
 

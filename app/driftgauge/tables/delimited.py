@@ -237,11 +237,12 @@ def _find_separator(lines: list[str], reading: Reading) -> str:
     head = "".join(lines)
     fits = []
     for separator in (separator for separator in _SEPARATORS if separator in head):
-        rows = [row for row in _split(lines, separator)[0] if row != [""]]
+        rows, heights = _rows_and_heights(lines, separator)
         run = _longest_run(rows)
         if run and _parts_columns(rows, run, separator, reading):
-            evenness = Counter(len(rows[index]) for index in run).most_common(1)[0][1]
-            fits.append(((len(run), evenness), separator, rows, run))
+            # Counted in lines, since a wrong separator makes several rows of a quoted cell that has line breaks.
+            widths = Counter(len(rows[index]) for index in run for _ in range(heights[index]))
+            fits.append(((widths.total(), max(widths.values())), separator, rows, run))
     if not fits:
         # One column, whose values may hold any mark.
         return next((separator for separator in (",", "\t", "|", ";") if separator not in head), "\x1f")
@@ -259,6 +260,13 @@ def _find_separator(lines: list[str], reading: Reading) -> str:
             field="separator",
         )
     return separator
+
+
+def _rows_and_heights(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
+    """The rows that are not empty, and how many lines each takes."""
+    rows, ends = _split(lines, separator)
+    kept = [index for index, row in enumerate(rows) if row != [""]]
+    return [rows[index] for index in kept], [ends[index] - (ends[index - 1] if index else 0) for index in kept]
 
 
 def _longest_run(rows: list[Row]) -> range:
