@@ -9,7 +9,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from driftgauge.commands.flags import options_from_flags
 from driftgauge.commands.remote import add_server_flags, client_from_flags
-from driftgauge.errors import InputError
+from driftgauge.errors import InputError, counted
 from driftgauge.tables import ReadOptions
 
 
@@ -37,15 +37,11 @@ def run(arguments: Namespace) -> int:
         if arguments.reference:
             made = client.put_reference(monitor, arguments.file, **reading)
             answer = made.model_dump_json(ensure_ascii=True)
-            words = f"Reference version {made.version} of {monitor} has {_counted(made.rows, 'row')}."
+            words = f"Reference version {made.version} of {monitor} has {counted(made.rows, 'row')}."
         else:
             sent = client.send(monitor, arguments.file, replace=arguments.replace, idempotency_key=key, **reading)
             answer = sent.model_dump_json()
             verb = "had already stored" if sent.duplicate else "stored"
-            words = f"{monitor} {verb} {_counted(sent.rows, 'row')} in {_counted(sent.windows, 'window')}."
+            words = f"{monitor} {verb} {counted(sent.rows, 'row')} in {counted(sent.windows, 'window')}."
     print(answer if arguments.json else words)
     return 0
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

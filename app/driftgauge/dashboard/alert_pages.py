@@ -1,17 +1,21 @@
 """Alerts, and what can be done about them."""
 
+from collections.abc import Sequence
+
 from fastapi import APIRouter, Request, Response
 
 from driftgauge.api import export_routes
 from driftgauge.api.alert_routes import AlertFilters
 from driftgauge.api.filters import AlertSelection
-from driftgauge.api.service import MonitorName, RowId, Served
+from driftgauge.api.service import MonitorName, RowId, Served, Service
 from driftgauge.dashboard.guard import Fields, Viewer
 from driftgauge.dashboard.pages import PageRoute, asked, page, redirect
 from driftgauge.monitoring import evidence, history, muting, overview, references
+from driftgauge.monitoring.access import Access
 from driftgauge.monitoring.muting import Acknowledgement, NewSilence
 from driftgauge.monitoring.paging import Paging, Span
 from driftgauge.options import validated
+from driftgauge.store.schema import Silence
 
 router = APIRouter(route_class=PageRoute)
 
@@ -22,9 +26,9 @@ def list_alerts(request: Request, service: Served, viewer: Viewer) -> Response:
     alerts = history.list_alerts(
         database, filters, filters.monitor, filters.column, filters.state, filters.kind, viewer
     )
-    silences = muting.list_silences(database, Paging(limit=1000), viewer, service.clock(), filters.monitor, active=True)
+    silences = active_silences(service, viewer, filters.monitor)
     names = sorted(one.monitor.name for one in overview.standings(database, viewer))
-    return page(request, "alerts.html", alerts=alerts, filters=filters, silences=silences.items, names=names)
+    return page(request, "alerts.html", alerts=alerts, filters=filters, silences=silences, names=names)
 
 
 @router.get("/alerts.csv")
@@ -36,8 +40,8 @@ def export_alerts(request: Request, service: Served, viewer: Viewer) -> Response
 def show_alert(request: Request, service: Served, viewer: Viewer, id: RowId) -> Response:
     database = service.database
     alert = history.get_alert(database, id, viewer)
-    active = muting.list_silences(database, Paging(limit=1000), viewer, service.clock(), alert.monitor.name, True)
-    silences = [silence for silence in active.items if silence.column in (None, alert.column)]
+    active = active_silences(service, viewer, alert.monitor.name)
+    silences = [silence for silence in active if silence.column in (None, alert.column)]
     deliveries = evidence.deliveries_about(database, alert)
     return page(request, "alert.html", alert=alert, silences=silences, deliveries=deliveries)
 
@@ -74,3 +78,7 @@ def accept_windows_as_reference(request: Request, service: Served, name: Monitor
     span = validated(Span, {bound: time for bound, time in fields.items() if time})
     references.accept_windows(service.database, name, span, service.clock())
     return redirect(request, f"/monitors/{name}", done="accepted")
+
+
+def active_silences(service: Service, viewer: Access, monitor: str | None) -> Sequence[Silence]:
+    return muting.list_silences(service.database, Paging(limit=1000), viewer, service.clock(), monitor, True).items

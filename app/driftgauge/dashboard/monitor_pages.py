@@ -9,21 +9,21 @@ from fastapi import APIRouter, Request, Response
 
 from driftgauge.api import export_routes
 from driftgauge.api.filters import ScoreSelection, segment_from
-from driftgauge.api.service import MonitorName, Served, Service
+from driftgauge.api.service import MonitorName, Served
 from driftgauge.dashboard import timelines as drawn
+from driftgauge.dashboard.alert_pages import active_silences
 from driftgauge.dashboard.guard import Viewer
 from driftgauge.dashboard.listing import Search
 from driftgauge.dashboard.pages import PageRoute, asked, page
 from driftgauge.errors import NotFoundError, quoted
-from driftgauge.monitoring import evidence, history, monitors, muting, overview, timelines
-from driftgauge.monitoring.access import Access
+from driftgauge.monitoring import evidence, history, monitors, overview, timelines
 from driftgauge.monitoring.options import MonitorOptions, options_of
 from driftgauge.monitoring.paging import Paging, Span, Time, in_zone
 from driftgauge.options import ColumnName
 from driftgauge.profiles import NumericSummary
 from driftgauge.rendering.shapes import Shape
 from driftgauge.store import Database
-from driftgauge.store.schema import Alert, Check, Monitor, Silence
+from driftgauge.store.schema import Alert, Check, Monitor
 from driftgauge.timing import INSTANT, parse_length
 from driftgauge.verdicts.report import Report, worst_first
 
@@ -97,7 +97,7 @@ def show_monitor(request: Request, service: Served, viewer: Viewer, name: Monito
         view=view,
         standings=overview.standings(database, viewer, name),
         alerts=history.list_alerts(database, Paging(limit=_ALERTS_SHOWN), name, state="firing"),
-        silences=_silences(service, viewer, name),
+        silences=active_silences(service, viewer, name),
         neighbours=view.check and timelines.neighbours(database, view.check),
         listing=listing,
         heat_map=heat_map,
@@ -135,7 +135,7 @@ def show_column(request: Request, service: Served, viewer: Viewer, name: Monitor
         open=_open_alerts(database, name, wanted, segment),
         alerts_shown=_ALERTS_SHOWN,
         past=history.list_alerts(database, Paging(limit=_ALERTS_SHOWN), name, wanted, "resolved").items,
-        silences=_silences(service, viewer, name),
+        silences=active_silences(service, viewer, name),
         neighbours=view.check and timelines.neighbours(database, view.check),
         score_chart=score_chart,
         value_chart=value_chart,
@@ -153,10 +153,6 @@ def _open_alerts(database: Database, name: str, column: str, segment: dict[str, 
     """That of the chosen segment comes first."""
     pages = [history.list_alerts(database, Paging(limit=1000), name, column, state) for state in ("firing", "pending")]
     return sorted((alert for one in pages for alert in one.items), key=lambda alert: alert.segment != segment)
-
-
-def _silences(service: Service, viewer: Access, name: str) -> Sequence[Silence]:
-    return muting.list_silences(service.database, Paging(limit=1000), viewer, service.clock(), name, active=True).items
 
 
 def _view(database: Database, name: str, wanted: Asked) -> View:

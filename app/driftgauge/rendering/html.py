@@ -7,8 +7,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import escape
 
+from driftgauge.errors import counted
 from driftgauge.rendering import charts, shapes
-from driftgauge.rendering.terminal import drifted_in_words
+from driftgauge.rendering.terminal import drifted_in_words, score_in_figures
 from driftgauge.verdicts.report import Report, worst_first
 from driftgauge.verdicts.signal import number
 
@@ -41,19 +42,15 @@ def templates() -> Environment:
     environment.filters |= {
         "worst_first": worst_first,
         "number": lambda value: "\N{EN DASH}" if value is None else number(value),
-        "score": _score,
+        "score": lambda value: "\N{EN DASH}" if value is None else score_in_figures(value),
         "percent": lambda share: "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}",
-        "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+        "counted": counted,
         "short": lambda text, most=60: text if len(text) <= most else f"{text[: most - 1]}…",
         "named": lambda column: column if column.strip() else "(no name)",
         "segment": _segment,
         "setting": _setting,
     }
     return environment
-
-
-def _score(value: float | None) -> str:
-    return "\N{EN DASH}" if value is None else f"{value:.3f}" if value < 1000 else f"{value:.3g}"
 
 
 def _segment(labels: Mapping[str, str | None]) -> str:

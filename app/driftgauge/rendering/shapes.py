@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri, rel_entr
 
 from driftgauge.estimators.cells import just_below
 from driftgauge.estimators.parametric import GeneralisedGamma
+from driftgauge.estimators.vectors import js_terms
 from driftgauge.profiles import NumericSummary
 from driftgauge.profiles.numeric import Floats
 from driftgauge.verdicts.report import ColumnReport, Histogram, Side
@@ -18,7 +19,7 @@ from driftgauge.verdicts.signal import number
 Curve = Callable[[Any], Floats]
 # What each cell adds, from the shares of KL's P and Q. A method with no cells is explained by those of js.
 _TERMS: dict[str | None, Callable[[Floats, Floats], Floats]] = {
-    "js": lambda p, q: rel_entr(p, (p + q) / 2) + rel_entr(q, (p + q) / 2),
+    "js": js_terms,
     "kl": lambda p, q: np.maximum(0, rel_entr(p, q)),
     "psi": lambda p, q: rel_entr(p, q) + rel_entr(q, p),
     "hellinger": lambda p, q: (np.sqrt(p) - np.sqrt(q)) ** 2,

@@ -40,6 +40,10 @@ def drifted_in_words(drifted: int, clear: int) -> str:
     return f"{drifted:,} of {drifted + clear:,} columns drifted" if drifted + clear else "Nothing could be judged"
 
 
+def score_in_figures(value: float) -> str:
+    return f"{value:.3f}" if value < 1000 else f"{value:.3g}"
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Cells are users' text, so they are never read as markup."""
     table = Table(box=None, pad_edge=False)
@@ -66,9 +70,6 @@ def _console() -> Console:
 
 
 def _row(name: str, part: ColumnReport | JointReport) -> list[str]:
-    score, threshold = (
-        "" if value is None else f"{value:.3f}" if value < 1000 else f"{value:.3g}"
-        for value in (part.score, part.threshold)
-    )
+    score, threshold = ("" if value is None else score_in_figures(value) for value in (part.score, part.threshold))
     words = [finding.message for finding in part.findings] + [note.removesuffix(".") for note in part.notes]
     return [name, part.status, part.method or "", score, threshold, "; ".join(dict.fromkeys(words))]

@@ -8,7 +8,7 @@ import numpy as np
 
 from driftgauge.errors import quoted
 from driftgauge.estimators import ESTIMATORS, Pair
-from driftgauge.estimators.cells import NumericCells
+from driftgauge.estimators.cells import NumericCells, just_below
 from driftgauge.estimators.label_cells import LabelCells
 from driftgauge.profiles import ColumnSummary, FillSummary, NumericSummary
 from driftgauge.tables import ColumnType
@@ -182,7 +182,7 @@ def _cell_in_words(cells: NumericCells | LabelCells) -> Finding:
         where = quoted(cells.labels[index]) if index < len(cells.labels) else _pool_in_words(cells.members(index))
     elif index in (0, len(cells.edges)):
         where = f"values above {number(cells.edges[-1])}" if index else f"values below {number(cells.edges[0])}"
-    elif cells.edges[index - 1] == math.nextafter(cells.edges[index], -math.inf):
+    elif cells.edges[index - 1] == just_below(np.array(cells.edges[index])):
         where = f"the value {number(cells.edges[index])}"
     else:
         where = "values from {} to {}".format(*numbers(cells.edges[index - 1], cells.edges[index]))

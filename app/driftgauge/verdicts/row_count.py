@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from statistics import median
 
+from driftgauge.errors import counted
 from driftgauge.verdicts.history import FEWEST_WINDOWS, usual_limit
 from driftgauge.verdicts.report import Finding
 
@@ -23,5 +24,5 @@ def row_count_findings(rows: int, counts: Sequence[int]) -> list[Finding]:
     limit = max(_FLOOR, noise, usual_limit([abs(math.log(count / usual)) for count in counts], _FLOOR))
     if size <= limit:
         return []
-    message = f"The window has {rows:,} {'row' if rows == 1 else 'rows'}, where about {usual:,.0f} are usual"
+    message = f"The window has {counted(rows, 'row')}, where about {usual:,.0f} are usual"
     return [Finding(kind="rows", message=message, value=size, limit=limit)]
