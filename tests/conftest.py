@@ -5,11 +5,13 @@ import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
-from driftgauge.commands.demo import read_flights
+from driftgauge.cli.demo import read_flights
 from driftgauge.store import Database, migrate
 from support.postgres import Postgres, programs_folder
 from support.receivers import MailServer, Receiver
 from support.service import Api
+
+pytest_plugins = ["support.proxy"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

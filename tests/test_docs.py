@@ -7,9 +7,9 @@ from typing import get_args
 import pytest
 
 from driftgauge.estimators import ESTIMATORS
-from driftgauge.monitoring.options import MonitorOptions
+from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.options import ColumnOptions
-from driftgauge.verdicts.report import FindingKind
+from driftgauge.report import FindingKind
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -31,12 +31,3 @@ class ConflictError(DriftgaugeError):
 
 class BusyError(DriftgaugeError):
     """The request is sound, but the server has too much in hand. It may be sent again shortly."""
-
-
-def quoted(text: str, longest: int = 60) -> str:
-    """A user's text, safe inside a one-line message: short, in quotes, with control characters escaped."""
-    return repr(text if len(text) <= longest else text[: longest - 1] + "…")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

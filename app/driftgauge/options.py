@@ -19,13 +19,14 @@ from pydantic import (
     model_validator,
 )
 
-from driftgauge.errors import InputError, quoted
+from driftgauge.errors import InputError
 from driftgauge.estimators import ESTIMATORS, Tuning
 from driftgauge.estimators.pair import Direction
 from driftgauge.profiles import Layout
 from driftgauge.tables import ColumnType, ReadOptions, parse_json
 from driftgauge.tables.reading import LONGEST_NAME
 from driftgauge.timing import check_timezone, parse_length
+from driftgauge.wording import quoted
 
 MOST_BINS = 1000
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False, "none": False}

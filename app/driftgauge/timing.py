@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
-from driftgauge.errors import InputError, quoted
+from driftgauge.errors import InputError
+from driftgauge.wording import quoted
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 INSTANT = timedelta(microseconds=1)

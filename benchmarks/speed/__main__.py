@@ -2,10 +2,10 @@
 
 import sys
 
-import comparing
 import features
-
 import service
+
+import comparing
 
 SECTIONS = {
     section.__name__: section

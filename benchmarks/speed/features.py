@@ -10,9 +10,9 @@ from typing import Any
 
 import polars as pl
 from measuring import DRIFTGAUGE, KEY, Result, frame, run, seconds, serving, shown
+from service import YEARLY, body
 
 import driftgauge
-from service import YEARLY, body
 
 SIZES = (10_000, 500_000)
 DAYS = 28

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pytest
 
 import driftgauge
-from driftgauge.api import replies as served
 from driftgauge.client import ApiError, UnreachableError, packing, replies
 from driftgauge.errors import ConflictError, NotFoundError
 from driftgauge.profiles import MAGIC
+from driftgauge.server import presenting as served
 from support.postgres import free_port
 from support.processes import wait_for
 from support.service import HOURLY, KEY, hour, rows
@@ -219,14 +219,14 @@ def test_fields_of_a_newer_server_are_kept(client, proxy, name):
 def test_the_client_is_loaded_on_demand_and_without_the_server():
     script = (
         "import sys, driftgauge; assert 'httpx2' not in sys.modules; driftgauge.Client; "
-        "import driftgauge.commands.send, driftgauge.commands.alerts; "
+        "import driftgauge.cli.send, driftgauge.cli.alerts; "
         "assert not {'fastapi', 'sqlalchemy'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_large_file_goes_in_one_request_without_its_ignored_values(client, proxy, name, tmp_path, monkeypatch):
-    monkeypatch.setattr("driftgauge.tables.batches.BATCH_BYTES", 2**13)
+    monkeypatch.setattr("driftgauge.sources.batches.BATCH_BYTES", 2**13)
     table = rows(count=3000) | {"at": [hour(1), hour(2), hour(3)] * 1000, "email": ["ann@example.com"] * 3000}
     path = saved(table, tmp_path / "rows.csv")
     client.put_monitor(name, **HOURLY, columns={"email": {"ignore": True}})

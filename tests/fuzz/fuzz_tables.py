@@ -8,9 +8,9 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["driftgauge"]):
+    from driftgauge.comparing.profiling import Upload, load, profile_of
     from driftgauge.errors import InputError
     from driftgauge.options import Options
-    from driftgauge.profiling import Upload, load, profile_of
     from driftgauge.tables import Habits, Limits, may_unpack_past
 
 LIMITS = Limits(max_cells=100_000, max_columns=100, max_unpacked_bytes=2**20)

@@ -7,8 +7,8 @@ import pytest
 import xlsxwriter
 
 from driftgauge import InputError
+from driftgauge.comparing.profiling import Upload, load
 from driftgauge.options import Options
-from driftgauge.profiling import Upload, load
 from driftgauge.tables import NO_LIMITS, as_labels, infer_types, read_column
 
 

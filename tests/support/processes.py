@@ -11,7 +11,7 @@ from datetime import timedelta
 import httpx2
 
 from driftgauge.cli import main
-from driftgauge.monitoring import due_work
+from driftgauge.monitoring.upkeep import due_work
 from support.postgres import free_port
 from support.service import KEY
 
@@ -39,9 +39,7 @@ class _Forked:
 
     def __init__(self, *arguments):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(
-            ["driftgauge.commands.serve", "alembic.command", "psycopg", "fastapi.testclient"]
-        )
+        context.set_forkserver_preload(["driftgauge.cli.serve", "alembic.command", "psycopg", "fastapi.testclient"])
         self._process = context.Process(target=_run_forked, args=arguments, daemon=True)
         self._process.start()
         self.pid, self.terminate, self.kill = self._process.pid, self._process.terminate, self._process.kill

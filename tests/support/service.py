@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from fastapi.testclient import TestClient
 
-from driftgauge.monitoring import deliveries, due_work
-from driftgauge.server import create_app
+from driftgauge.monitoring.notify import deliveries
+from driftgauge.monitoring.upkeep import due_work
+from driftgauge.server.app import create_app
 from driftgauge.settings import Settings
 from driftgauge.timing import rfc3339
 

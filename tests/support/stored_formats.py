@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import driftgauge
-from driftgauge.monitoring import due_work
+from driftgauge.monitoring.upkeep import due_work
 from support.postgres import Postgres, programs_folder
 from support.receivers import SECRET
 from support.service import HOURLY, Api, hour

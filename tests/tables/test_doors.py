@@ -7,7 +7,7 @@ import pytest
 
 import driftgauge
 from driftgauge.cli import main
-from driftgauge.profiling import Upload
+from driftgauge.comparing.profiling import Upload
 from driftgauge.tables import Limits, ReadOptions
 from support.files import workbook
 from support.service import refusal

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pytest
 
 import driftgauge
-from driftgauge.api.admission import LIGHT_BYTES, Admission
 from driftgauge.errors import BusyError, TooLargeError
+from driftgauge.server.admission import LIGHT_BYTES, Admission
 from driftgauge.tables import Limits
 from support.files import table_of, workbook
 from support.service import Api, hour, refusal

@@ -8,9 +8,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from driftgauge.errors import quoted
 from driftgauge.timing import rfc3339
+from driftgauge.wording import quoted
 
+Severity = Literal["warning", "critical"]
 Change = Literal["fired", "escalated", "resolved", "fired_and_resolved"]
 _MOST_LINES = 20
 _LONGEST_FINDINGS = 600

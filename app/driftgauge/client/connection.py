@@ -15,7 +15,8 @@ from typing import Any
 import httpx2
 import pydantic_core
 
-from driftgauge.errors import ConflictError, DriftgaugeError, InputError, NotFoundError, TooLargeError, quoted
+from driftgauge.errors import ConflictError, DriftgaugeError, InputError, NotFoundError, TooLargeError
+from driftgauge.wording import quoted
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")

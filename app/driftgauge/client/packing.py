@@ -11,11 +11,12 @@ from typing import Any, cast, get_args
 import polars as pl
 
 from driftgauge.client.replies import Monitor
-from driftgauge.errors import InputError, quoted
+from driftgauge.comparing.profiling import Source, habits_of, open_source, profile_of, reference_profile
+from driftgauge.errors import InputError
 from driftgauge.options import Options, validated
 from driftgauge.profiles import MAGIC, FillSummary, Profile
-from driftgauge.profiling import Source, habits_of, open_source, profile_of, reference_profile
 from driftgauge.tables import ColumnType, Habits, ReadOptions, Table, as_labels, may_unpack_past, type_column
+from driftgauge.wording import quoted
 
 # A window's profile has about as many numbers as this many cells of a wide table, so below it nothing is saved.
 MOST_SENT_CELLS = 1_000_000

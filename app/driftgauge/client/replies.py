@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from driftgauge.verdicts import Report
+from driftgauge.rendering.displayed import DisplayedReport
 
 Segment = dict[str, str | None]
 
@@ -43,7 +43,7 @@ class Accepted(Reply):
     duplicate: bool
 
 
-class Check(Report):
+class Check(DisplayedReport):
     model_config = ConfigDict(extra="allow")
 
     id: int

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from driftgauge.comparing.plan import FAN_IN, Plan
 from driftgauge.engines.partitions import Outcome, batch_rows, in_groups, merge, profile_partition
-from driftgauge.folding import FAN_IN, Plan
 
 
 @dataclass(frozen=True)

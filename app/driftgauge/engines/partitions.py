@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, Protocol
 
+from driftgauge.comparing.plan import MistypedError, Plan, merge_all
+from driftgauge.comparing.profiling import profiling_options, reading_of
 from driftgauge.errors import InputError
-from driftgauge.folding import MistypedError, Plan, merge_all
 from driftgauge.profiles import Profile
-from driftgauge.profiling import profiling_options, reading_of
+from driftgauge.sources.batches import BATCH_CELLS
 from driftgauge.tables import NO_LIMITS, Habits, read_table
-from driftgauge.tables.batches import BATCH_CELLS
 
 # A refusal travels as a value, since an engine would retry a task that raised it, and bury its message.
 Outcome = Profile | InputError | MistypedError | None

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+from driftgauge.comparing.plan import FAN_IN, Plan
 from driftgauge.engines.partitions import Outcome, batch_rows, merge, profile_partition
-from driftgauge.folding import FAN_IN, Plan
 
 _OUTCOMES = "number long, outcome binary"
 

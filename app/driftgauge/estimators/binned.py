@@ -9,7 +9,7 @@ from scipy.special import rel_entr
 from driftgauge.estimators import vectors
 from driftgauge.estimators.label_cells import LabelCells
 from driftgauge.estimators.pair import Estimate, Pairs
-from driftgauge.profiles.numeric import Floats
+from driftgauge.profiles.kinds.numeric import Floats
 
 
 def js(pairs: Pairs) -> list[Estimate]:

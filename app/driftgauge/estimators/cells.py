@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftgauge.profiles import NumericSummary
-from driftgauge.profiles.numeric import Floats
+from driftgauge.profiles.kinds.numeric import Floats
 
 DEFAULT_BINS = 20
 _LOWEST = -sys.float_info.max

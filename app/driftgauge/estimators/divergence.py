@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from driftgauge.errors import InputError
 from driftgauge.estimators import vectors
 from driftgauge.estimators.models import Model
-from driftgauge.profiles.numeric import Floats
+from driftgauge.profiles.kinds.numeric import Floats
 
 
 class Divergence(BaseModel):

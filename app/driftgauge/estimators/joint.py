@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from driftgauge.errors import quoted
 from driftgauge.estimators.pair import CannotServe, Estimate, Tuning
-from driftgauge.profiles.numeric import Floats
+from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.wording import quoted
 
 # A direction is flat when its variance is below this share of the usual one. Float32 rounding leaves about 1e-14.
 _FLAT = 1e-10

@@ -8,7 +8,7 @@ import numpy as np
 
 from driftgauge.estimators.cells import DEFAULT_BINS, Cells
 from driftgauge.profiles import LabelSummary
-from driftgauge.profiles.numeric import Counts
+from driftgauge.profiles.kinds.numeric import Counts
 
 _MOST_LABEL_CELLS = 250
 # A label expected fewer times than this in the smaller sample adds more noise than it tells.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -36,7 +36,8 @@ class Tuning:
 
     @cached_property
     def in_words(self) -> str:
-        return " ".join(map(str, astuple(self)))
+        """Stored readings are filed under this text, so it must stay as it is for these five options."""
+        return f"{self.bins} {self.binning} {self.direction} {self.base} {self.smoothing}"
 
     @property
     def kl_details(self) -> dict[str, Any]:

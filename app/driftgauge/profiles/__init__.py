@@ -2,9 +2,9 @@
 
 from driftgauge.profiles.building import build_profile, build_window_profiles
 from driftgauge.profiles.encoding import MAGIC
-from driftgauge.profiles.labels import LabelSummary
+from driftgauge.profiles.kinds.categorical import LabelSummary
+from driftgauge.profiles.kinds.numeric import NumericSummary
 from driftgauge.profiles.layout import WHOLE, Layout, Part, Segment
-from driftgauge.profiles.numeric import NumericSummary
 from driftgauge.profiles.profile import Profile
 from driftgauge.profiles.summary import ColumnSummary, FillSummary, Summary
 

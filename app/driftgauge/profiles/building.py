@@ -8,10 +8,10 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from driftgauge.errors import InputError, quoted
-from driftgauge.profiles.labels import LabelSummary
+from driftgauge.errors import InputError
+from driftgauge.profiles.kinds.categorical import LabelSummary
+from driftgauge.profiles.kinds.numeric import Counts
 from driftgauge.profiles.layout import Layout, Part, Segment
-from driftgauge.profiles.numeric import Counts
 from driftgauge.profiles.profile import Profile
 from driftgauge.profiles.sorting import summarise_numbers
 from driftgauge.profiles.summary import ColumnSummary, FillSummary, Summary, pick_rows
@@ -29,6 +29,7 @@ from driftgauge.tables import (
     read_timestamps,
 )
 from driftgauge.timing import EPOCH, INSTANT, parse_length
+from driftgauge.wording import quoted
 
 # The positions of a part's rows, or None for all of them.
 Rows = Counts | None

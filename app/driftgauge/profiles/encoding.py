@@ -17,12 +17,12 @@ import numpy as np
 import pydantic_core
 
 from driftgauge.errors import InputError
-from driftgauge.profiles.labels import LabelSummary
+from driftgauge.profiles.kinds.categorical import LabelSummary
+from driftgauge.profiles.kinds.numeric import NumericSummary
 from driftgauge.profiles.layout import WHOLE, Layout, Part
-from driftgauge.profiles.numeric import NumericSummary
 from driftgauge.profiles.summary import SAMPLED_ROWS, ColumnSummary, FillSummary, Summary
 from driftgauge.tables import NO_LIMITS, ColumnType, Limits
-from driftgauge.tables.json_text import check_json_size
+from driftgauge.tables.formats.json_text import check_json_size
 from driftgauge.tables.reading import LONGEST_NAME
 from driftgauge.timing import check_timezone, parse_length, rfc3339
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from driftgauge.errors import InputError, quoted
+from driftgauge.errors import InputError
 from driftgauge.tables import ColumnType
+from driftgauge.wording import quoted
 
 Segment = tuple[str | None, ...]
 CUT_OPTIONS = ("timestamp", "window", "timezone", "segment_by")

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from driftgauge.profiles.labels import LabelSummary
+from driftgauge.profiles.kinds.categorical import LabelSummary
+from driftgauge.profiles.kinds.numeric import NumericSummary
 from driftgauge.profiles.layout import Layout
-from driftgauge.profiles.numeric import NumericSummary
 from driftgauge.profiles.profile import Profile
 from driftgauge.tables import ColumnType, Table, infer_types
 

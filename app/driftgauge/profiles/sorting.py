@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from driftgauge.profiles.numeric import Counts, Floats, NumericSummary
+from driftgauge.profiles.kinds.numeric import Counts, Floats, NumericSummary
 
 # Where a sorted column's finite values start, and where its positive infinities and its NaNs do.
 _NOT_FINITE = np.array([np.finfo(float).min, np.inf, np.nan])

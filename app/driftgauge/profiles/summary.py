@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from driftgauge.profiles.labels import LabelSummary
-from driftgauge.profiles.numeric import Counts, Floats, NumericSummary
+from driftgauge.profiles.kinds.categorical import LabelSummary
+from driftgauge.profiles.kinds.numeric import Counts, Floats, NumericSummary
 from driftgauge.tables import ColumnType, as_labels, type_column
 
 SAMPLED_ROWS = 4096

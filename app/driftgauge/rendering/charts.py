@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftgauge.profiles.numeric import Floats
+from driftgauge.profiles.kinds.numeric import Floats
 from driftgauge.rendering.shapes import Curve, Shape, cells_of, fitted_cdf, shapes_of
-from driftgauge.verdicts.report import ColumnReport
-from driftgauge.verdicts.signal import number
+from driftgauge.report import ColumnReport
+from driftgauge.wording import number
 
 SIZE = 999
 SIDES = ("reference", "current")

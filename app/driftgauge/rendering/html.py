@@ -5,27 +5,16 @@ from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import escape
 
-from driftgauge.errors import counted
 from driftgauge.rendering import charts, shapes
 from driftgauge.rendering.terminal import drifted_in_words, score_in_figures
-from driftgauge.verdicts.report import Report, worst_first
-from driftgauge.verdicts.signal import number
+from driftgauge.report import Report, worst_first
+from driftgauge.wording import counted, number
 
 
 def report_html(report: Report) -> str:
     """It holds its own styles and charts, and runs no script."""
     return templates().get_template("report.html").render(report=report)
-
-
-def notebook_html(report: Report) -> str:
-    """In a frame, so that the report's styles and the notebook's leave each other alone."""
-    height = min(760, 340 + 72 * len(report.columns))
-    return (
-        f'<iframe title="Drift report" sandbox style="width:100%;height:{height}px;border:0" '
-        f'srcdoc="{escape(report_html(report))}"></iframe>'
-    )
 
 
 @cache

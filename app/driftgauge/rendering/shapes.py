@@ -12,9 +12,9 @@ from driftgauge.estimators.cells import just_below
 from driftgauge.estimators.parametric import GeneralisedGamma
 from driftgauge.estimators.vectors import js_terms
 from driftgauge.profiles import NumericSummary
-from driftgauge.profiles.numeric import Floats
-from driftgauge.verdicts.report import ColumnReport, Histogram, Side
-from driftgauge.verdicts.signal import number
+from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.report import ColumnReport, Histogram, Side
+from driftgauge.wording import number
 
 Curve = Callable[[Any], Floats]
 # What each cell adds, from the shares of KL's P and Q. A method with no cells is explained by those of js.

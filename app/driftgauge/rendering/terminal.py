@@ -7,8 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from driftgauge.verdicts import ColumnReport, Report
-from driftgauge.verdicts.report import JointReport, worst_first
+from driftgauge.report import ColumnReport, JointReport, Report, worst_first
 
 _STYLES = {"drifted": "bold red", "ok": "green", "insufficient_data": "yellow", "skipped": "dim"}
 # A pipe has no width, and a finding is easier to search for on one line.

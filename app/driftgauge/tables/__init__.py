@@ -1,15 +1,15 @@
 """Bytes and data frames in, typed columns out."""
 
-from driftgauge.tables.columns import Column, ColumnType, as_labels, count_labels, read_column, type_column
 from driftgauge.tables.conforming import conform
-from driftgauge.tables.formats import may_unpack_past, read_bytes, unpack
+from driftgauge.tables.formats.detecting import may_unpack_past, read_bytes, unpack
+from driftgauge.tables.formats.in_memory import read_table
+from driftgauge.tables.formats.json_text import parse_json
 from driftgauge.tables.habits import Habits
-from driftgauge.tables.inference import infer_types
-from driftgauge.tables.json_text import parse_json
 from driftgauge.tables.limits import NO_LIMITS, Limits
 from driftgauge.tables.reading import Reading, ReadOptions, Table
-from driftgauge.tables.sources import read_table
-from driftgauge.tables.timestamps import calendar_columns, read_timestamps
+from driftgauge.tables.values.columns import Column, ColumnType, as_labels, count_labels, read_column, type_column
+from driftgauge.tables.values.inference import infer_types
+from driftgauge.tables.values.timestamps import calendar_columns, read_timestamps
 
 __all__ = [
     "NO_LIMITS",

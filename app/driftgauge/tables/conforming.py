@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from driftgauge.tables.dates import order_shown
 from driftgauge.tables.habits import Habits
-from driftgauge.tables.numbers import Notation, marks_shown
 from driftgauge.tables.reading import Reading, Table
+from driftgauge.tables.values.dates import order_shown
+from driftgauge.tables.values.numbers import Notation, marks_shown
 
 
 def conform(table: Table, reading: Reading, timestamp: str | None) -> Table:

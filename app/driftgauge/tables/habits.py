@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from driftgauge.errors import InputError
-from driftgauge.tables.dates import DAY_FIRST, MONTH_FIRST
+from driftgauge.tables.values.dates import DAY_FIRST, MONTH_FIRST
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
-from driftgauge.errors import InputError, quoted
+from driftgauge.errors import InputError
 from driftgauge.tables.habits import Habits
 from driftgauge.tables.limits import NO_LIMITS, Limits
-from driftgauge.tables.numbers import Notation
+from driftgauge.tables.values.numbers import Notation
+from driftgauge.wording import quoted
 
 # PostgreSQL cannot index a longer name when each character takes four bytes.
 LONGEST_NAME = 500

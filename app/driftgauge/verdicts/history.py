@@ -1,38 +1,17 @@
 """How much each reading normally varies from window to window."""
 
-import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from driftgauge.profiles import Segment
+from driftgauge.signals.readings import Key, Readings
 
-# A segment's name, a column, and what was read of it.
-Key = tuple[str, str, str]
-# The size of each change that one window showed against its baseline, under the parts of its key. It is stored as JSON.
-Readings = dict[str, dict[str, dict[str, float]]]
-
-WHOLE_TABLE = ""
 FEWEST_WINDOWS = 3
 # Real windows have far heavier tails than a normal. Both figures were chosen on benchmarks/accuracy.py.
 _DEVIATIONS = 5.0
 _STORM = 1.5
-
-
-def segment_name(segment: Segment | None) -> str:
-    return WHOLE_TABLE if segment is None else json.dumps(segment)
-
-
-def by_key(windows: Sequence[Readings]) -> dict[Key, list[float]]:
-    sizes: dict[Key, list[float]] = {}
-    for readings in windows:
-        for segment, columns in readings.items():
-            for column, own in columns.items():
-                for reading, size in own.items():
-                    sizes.setdefault((segment, column, reading), []).append(size)
-    return sizes
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ import numpy as np
 from driftgauge.options import Options
 from driftgauge.profiles import Profile, Summary
 from driftgauge.profiles.summary import SAMPLED_ROWS
-from driftgauge.verdicts.history import FEWEST_WINDOWS, Readings
-from driftgauge.verdicts.survey import survey
+from driftgauge.signals.readings import Readings
+from driftgauge.signals.survey import survey
+from driftgauge.verdicts.history import FEWEST_WINDOWS
 
 # Windows are left out in this many interleaved groups. Seven would leave out a whole weekday at a time.
 _FOLDS = 8

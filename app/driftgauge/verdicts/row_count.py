@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from statistics import median
 
-from driftgauge.errors import counted
+from driftgauge.report import Finding
 from driftgauge.verdicts.history import FEWEST_WINDOWS, usual_limit
-from driftgauge.verdicts.report import Finding
+from driftgauge.wording import counted
 
 # Half or double the usual number.
 _FLOOR = math.log(2)

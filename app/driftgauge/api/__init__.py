@@ -1,6 +1,0 @@
-"""The HTTP API: a thin shell that parses a request, calls a use case and presents the result."""
-
-from driftgauge.api.application import create_api
-from driftgauge.api.service import Service
-
-__all__ = ["Service", "create_api"]

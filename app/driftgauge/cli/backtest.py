@@ -1,0 +1,53 @@
+"""examples:
+driftgauge backtest flights.csv --timestamp time_hour --window 1d --reference-until 2013-02-01
+driftgauge backtest orders.parquet --timestamp at --window 1h --baseline '{"type": "seasonal", "period": "1d"}'
+"""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from driftgauge.cli.flags import add_option_flags, options_from_flags
+from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.monitoring.monitors.backtesting import backtest
+from driftgauge.monitoring.paging import Span
+from driftgauge.options import validated
+from driftgauge.rendering.terminal import print_table
+from driftgauge.server.presenting import AlertWithEvents
+from driftgauge.timing import DAY, parse_length
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", help="The history: rows with a timestamp.")
+    parser.add_argument("--reference-until", metavar="TIME", help="Rows before this time are the reference.")
+    parser.add_argument("--json", action="store_true", help="Print the alerts as JSON.")
+    add_option_flags(parser, MonitorOptions, without=("schedule", "delay", "stale_after", "channels", "retention"))
+
+
+def run(arguments: Namespace) -> int:
+    options = options_from_flags(arguments, MonitorOptions)
+    result = backtest(arguments.file, options, validated(Span, {"until": arguments.reference_until}).until)
+    statuses = Counter(result.statuses)
+    if arguments.json:
+        alerts = [AlertWithEvents.of(alert).model_dump(mode="json") for alert in result.alerts]
+        print(json.dumps({"windows": len(result.statuses), "statuses": statuses, "alerts": alerts}))
+        return 0
+    pattern = "%Y-%m-%d" if parse_length(options.window or "1d").span >= DAY else "%Y-%m-%d %H:%M:%S"
+
+    def local(time: datetime | None) -> str:
+        return time.astimezone(ZoneInfo(options.timezone)).strftime(pattern) if time else "still firing"
+
+    rows = [
+        [local(alert.started_at), local(alert.resolved_at), alert.column or "(table)", alert.events[0].message]
+        for alert in result.alerts
+    ]
+    if rows:
+        print_table(["started", "resolved", "column", "what changed"], rows)
+    print(
+        f"Alerts that would have fired: {len(rows):,}. Windows in which one fired: "
+        f"{len({alert.fired_at for alert in result.alerts}):,} of {len(result.statuses):,}. "
+        f"Drifted: {statuses['drifted']:,}. Not judged: {statuses['insufficient_data']:,}."
+    )
+    return 0

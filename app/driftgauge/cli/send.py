@@ -1,0 +1,48 @@
+"""examples:
+driftgauge send flights 2013-01.csv --reference
+driftgauge send flights 2013-02.csv
+driftgauge send orders today.parquet --idempotency-key "orders-$(date +%F)"
+driftgauge send orders corrected.csv --replace --url https://drift.example.com
+"""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+
+from driftgauge.cli.flags import options_from_flags
+from driftgauge.cli.remote import add_server_flags, client_from_flags
+from driftgauge.errors import InputError
+from driftgauge.tables import ReadOptions
+from driftgauge.wording import counted
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("monitor", help="The monitor's name.")
+    parser.add_argument("file", help="A table, of any size, or a saved profile.")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--reference", action="store_true", help="Make it the new reference, and the monitor if missing.")
+    kind.add_argument("--replace", action="store_true", help="Replace the windows that its rows touch.")
+    parser.add_argument("--idempotency-key", metavar="KEY", help="Samples sent again under this key count once.")
+    parser.add_argument("--json", action="store_true", help="Print the server's answer as JSON.")
+    add_server_flags(parser)
+    reading = parser.add_argument_group("file options", "What is left out follows the monitor, or else the file.")
+    for name, field in ReadOptions.model_fields.items():
+        described = str(field.description).replace("%", "%%")
+        reading.add_argument(f"--{name.replace('_', '-')}", default=SUPPRESS, help=described)
+
+
+def run(arguments: Namespace) -> int:
+    monitor, key = arguments.monitor, arguments.idempotency_key
+    reading = options_from_flags(arguments, ReadOptions).model_dump(exclude_unset=True)
+    if arguments.reference and key is not None:
+        raise InputError("--idempotency-key is only for samples. Leave it out.")
+    with client_from_flags(arguments) as client:
+        if arguments.reference:
+            made = client.put_reference(monitor, arguments.file, **reading)
+            answer = made.model_dump_json(ensure_ascii=True)
+            words = f"Reference version {made.version} of {monitor} has {counted(made.rows, 'row')}."
+        else:
+            sent = client.send(monitor, arguments.file, replace=arguments.replace, idempotency_key=key, **reading)
+            answer = sent.model_dump_json()
+            verb = "had already stored" if sent.duplicate else "stored"
+            words = f"{monitor} {verb} {counted(sent.rows, 'row')} in {counted(sent.windows, 'window')}."
+    print(answer if arguments.json else words)
+    return 0

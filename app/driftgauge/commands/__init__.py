@@ -1,1 +1,0 @@
-"""One module for each command. Its docstring holds the examples that its help ends with."""

@@ -1,0 +1,1 @@
+"""compare() and profile(), of a table or of rows that come in batches."""

@@ -1,0 +1,55 @@
+"""compare(): two tables or profiles in, a report out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from driftgauge.comparing.profiling import cut_options, habits_of, open_source, profile_of, reference_profile
+from driftgauge.errors import InputError
+from driftgauge.options import Options, validated
+from driftgauge.profiles import Profile, Summary
+from driftgauge.rendering.displayed import DisplayedReport
+from driftgauge.report import Report
+from driftgauge.tables import NO_LIMITS, Limits
+from driftgauge.verdicts import History, judge, learn
+
+
+def compare(reference: Any, current: Any, **options: Any) -> DisplayedReport:
+    """Measure how far `current` has drifted from `reference`, and judge whether that matters.
+
+    Each is a pandas, polars or Arrow table, a dict of columns, a list of records, a path or a `Profile`.
+    The options are those of `driftgauge.options.Options`. Bad input raises `InputError`.
+    """
+    report, _ = compare_profiled(reference, current, validated(Options, options))
+    return DisplayedReport.model_construct(**dict(report))
+
+
+def compare_profiled(
+    reference: Any, current: Any, options: Options, limits: Limits | None = None
+) -> tuple[Report, list[Summary]]:
+    """The report, and the summaries of both whole tables."""
+    limits = limits or NO_LIMITS
+    with _blaming("reference"):
+        reference = open_source(reference, options, limits)
+        if isinstance(reference, Profile):
+            options = validated(Options, cut_options(reference) | options.model_dump(exclude_unset=True))
+        expected, habits = reference_profile(reference, options, limits), habits_of(reference)
+        del reference  # Two tables read from files need never be in memory at once.
+    with _blaming("current"):
+        current = open_source(current, options, limits, habits)
+        if isinstance(current, Profile):
+            expected.layout.check_same_cut(current.layout, ["segment_by"])
+        observed = profile_of(current, options.layout(expected.layout.types), limits, newest_windows=0)
+    history = History.of(learn(expected, options))
+    return judge(expected, observed, options, history).report, [expected.whole, observed.whole]
+
+
+@contextmanager
+def _blaming(side: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if error.field != side:
+            error.args = (f"In the {side} table: {error}",)
+        error.field = error.field or side
+        raise

@@ -1,0 +1,82 @@
+"""API keys. Only a digest of each is stored."""
+
+import hashlib
+import hmac
+import secrets
+from datetime import datetime
+from typing import cast
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import select
+
+from driftgauge.errors import NotFoundError
+from driftgauge.monitoring.access.permissions import OWNER, Access, Scope
+from driftgauge.monitoring.monitor_options import Name
+from driftgauge.monitoring.paging import Page, Paging
+from driftgauge.store import Database
+from driftgauge.store.schema import Key
+
+_HINT_LENGTH = 7
+
+
+class NewKey(BaseModel):
+    """A key to make."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field(
+        "unnamed", pattern=r"^[^\x00-\x1f]{1,100}$", description="Who holds it. Recorded with what it does."
+    )
+    scope: Scope = Field("read", description="`write` also sends samples, and `admin` may do everything.")
+    monitors: list[Name] | None = Field(
+        None, min_length=1, max_length=1000, description="The only monitors that it covers. By default all."
+    )
+
+
+def new_token() -> str:
+    return f"dg_{secrets.token_urlsafe(32)}"
+
+
+def create_key(database: Database, wanted: NewKey, now: datetime) -> tuple[Key, str]:
+    """The stored key, and its token, which cannot be had again."""
+    token = new_token()
+    key = Key(**wanted.model_dump(), digest=_digest(token), hint=token[:_HINT_LENGTH], created_at=now)
+    with database.write() as session:
+        session.add(key)
+    return key, token
+
+
+def authenticate(database: Database, token: str, admin_key: str) -> Access | None:
+    """What `token` allows, or None if it is unknown or revoked. Nothing is cached, so revoking works at once."""
+    if is_admin_key(token, admin_key):
+        return OWNER
+    with database.read() as session:
+        key = session.scalar(select(Key).where(Key.digest == _digest(token), Key.revoked_at.is_(None)))
+    return None if key is None else access_of(key)
+
+
+def is_admin_key(token: str, admin_key: str) -> bool:
+    return hmac.compare_digest(_digest(token), _digest(admin_key))
+
+
+def access_of(key: Key) -> Access:
+    return Access(key.name, cast(Scope, key.scope), None if key.monitors is None else frozenset(key.monitors), key.id)
+
+
+def list_keys(database: Database, paging: Paging) -> Page[Key]:
+    with database.read() as session:
+        return paging.read(session, select(Key), Key.created_at)
+
+
+def revoke_key(database: Database, key_id: int, now: datetime) -> Key:
+    with database.write() as session:
+        key = session.get(Key, key_id)
+        if key is None:
+            raise NotFoundError(f"There is no key {key_id}. List the keys to see their ids.")
+        key.revoked_at = key.revoked_at or now
+    return key
+
+
+def _digest(token: str) -> str:
+    # A token has 256 random bits, so a slow or salted hash would add nothing.
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,1 @@
+"""Alerts: their rules, their transitions, and what mutes them."""

@@ -1,0 +1,1 @@
+"""Judging windows, and storing what was decided."""

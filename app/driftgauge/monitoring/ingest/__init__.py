@@ -1,0 +1,1 @@
+"""Taking in samples, and keeping them by window."""

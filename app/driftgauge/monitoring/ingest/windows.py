@@ -1,0 +1,132 @@
+"""When a window is due, and folding its batches into its profile."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session, undefer
+
+from driftgauge.errors import ConflictError
+from driftgauge.monitoring.lookup import options_of
+from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.profiles import Profile
+from driftgauge.store import Database
+from driftgauge.store.schema import Batch, Monitor, Window
+from driftgauge.tables import ColumnType
+from driftgauge.timing import next_run, parse_length, rfc3339
+
+# A window is folded once it has this many batches, without waiting for its check.
+FOLD_AT = 64
+_MOST_FOLDED_AT_ONCE = 256
+# Stragglers can put a check off by this many delays at most.
+_MOST_DELAYS = 10
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A window as it was read, and the profile of its stored rows and the batches named."""
+
+    window: Window
+    profile: Profile
+    batch_ids: Sequence[int]
+    data: bytes
+
+
+def due_at(window: Window, options: MonitorOptions) -> datetime | None:
+    """When the window should get its closing check, if it needs one."""
+    if window.waiting_since is None:
+        return None
+    if window.end is None:
+        enough = window.rows >= options.min_rows
+        return next_run(options.schedule or "1h", window.waiting_since, options.timezone) if enough else None
+    if options.window is None:
+        return window.end
+    delay = parse_length(options.delay, allow_zero=True).span
+    waiting_since = max(window.end, window.waiting_since)
+    settled = min(max(window.end, window.last_arrival_at) + delay, waiting_since + _MOST_DELAYS * delay)
+    return max(settled, next_run(options.schedule, waiting_since, options.timezone)) if options.schedule else settled
+
+
+def refuse_if_expired(window: Window) -> None:
+    """Late rows alone would be scored as if they were the whole window."""
+    if window.closed and not window.unfolded_batches and window.profile is None:
+        raise ConflictError(
+            f"The profile of the window at {rfc3339(window.start)} has expired, so rows cannot be added to it. "
+            "Send the whole window with ?replace=true, or leave its rows out."
+        )
+
+
+def waiting(session: Session, monitor: Monitor) -> Sequence[Window]:
+    """The windows that need a closing check, oldest first."""
+    query = select(Window).where(Window.monitor_id == monitor.id, Window.waiting_since.is_not(None))
+    return session.scalars(query.order_by(Window.start)).all()
+
+
+def read_fold(database: Database, monitor: Monitor, window_id: int) -> Fold | None:
+    """Merge the window's profile with its batches, outside any lock. None if it is gone or holds no profile."""
+    with database.read() as session:
+        window = session.get(Window, window_id, options=[undefer(Window.profile)])
+        batch_ids = session.scalars(select(Batch.id).where(Batch.window_id == window_id).order_by(Batch.id)).all()
+    if window is None:
+        return None
+    profiles = [Profile.from_bytes(window.profile)] if window.profile else []
+    # A closed window keeps its own types, since late rows are scored against the reference that it had.
+    types = options_of(monitor).layout(profiles[0].layout.types if window.closed and profiles else monitor.types).types
+    for first in range(0, len(batch_ids), _MOST_FOLDED_AT_ONCE):
+        with database.read() as session:
+            some = Batch.id.in_(batch_ids[first : first + _MOST_FOLDED_AT_ONCE])
+            batches = session.scalars(select(Batch.profile).where(some).order_by(Batch.id)).all()
+        if batches:
+            profiles = [merge_as([*profiles, *map(Profile.from_bytes, batches)], types).shrink()]
+    return Fold(window, profiles[0], batch_ids, profiles[0].to_bytes()) if profiles else None
+
+
+def whole_profile(database: Database, monitor: Monitor, window_id: int) -> Profile | None:
+    """The profile of all the window's rows. It is read again if a fold moved batches meanwhile."""
+    while True:
+        fold = read_fold(database, monitor, window_id)
+        with database.read() as session:
+            window = session.get(Window, window_id)
+        if window is None or (fold is None and not window.unfolded_batches):
+            return None
+        if fold and fold.window.revision == window.revision:
+            return fold.profile
+
+
+def store_fold(session: Session, fold: Fold) -> Window | None:
+    """Swap exactly the batches that were read for the new profile, unless the window has been rewritten since."""
+    window = session.get(Window, fold.window.id)
+    if window is None or window.revision != fold.window.revision:
+        return None
+    for first in range(0, len(fold.batch_ids), _MOST_FOLDED_AT_ONCE):
+        session.execute(delete(Batch).where(Batch.id.in_(fold.batch_ids[first : first + _MOST_FOLDED_AT_ONCE])))
+    window.profile = fold.data
+    window.unfolded_batches -= len(fold.batch_ids)
+    window.revision += 1
+    return window
+
+
+def fold_window(database: Database, monitor: Monitor, window_id: int) -> None:
+    fold = read_fold(database, monitor, window_id)
+    if fold:
+        with database.write() as session:
+            session.get(Monitor, monitor.id, with_for_update=True)
+            store_fold(session, fold)
+
+
+def merge_as(profiles: Sequence[Profile], types: Mapping[str, ColumnType]) -> Profile:
+    """Merge profiles that may have been typed differently, as they are when a new reference arrives mid-window."""
+    wanted = {name: kind for name, kind in types.items() if kind != "empty"}
+    for profile in profiles:
+        wanted = {name: kind for name, kind in profile.layout.types.items() if kind != "empty"} | wanted
+    profiles = [profile.retyped(wanted) for profile in profiles]
+    lost: dict[str, ColumnType] = {
+        name: kind for profile in profiles for name, kind in profile.layout.types.items() if kind == "ignored"
+    }
+    return Profile.merge(profile.retyped(lost) for profile in profiles)
+
+
+def retyped(fold: Fold, types: Mapping[str, ColumnType]) -> Fold:
+    profile = fold.profile.retyped(types)
+    return Fold(fold.window, profile, fold.batch_ids, profile.to_bytes())

@@ -1,0 +1,67 @@
+"""Finding and locking a monitor's row, which every room starts from."""
+
+import hashlib
+import json
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from driftgauge.errors import ConflictError, NotFoundError
+from driftgauge.monitoring.monitor_options import MonitorOptions, changed_cut
+from driftgauge.store import Database
+from driftgauge.store.database import insert_if_missing
+from driftgauge.store.schema import Monitor, Reference
+from driftgauge.wording import SegmentLabels, quoted
+
+
+def get_monitor(database: Database, name: str) -> Monitor:
+    with database.read() as session:
+        return find(session, name)
+
+
+def find(session: Session, name: str, *, lock: bool = False) -> Monitor:
+    query = select(Monitor).where(Monitor.name == name)
+    monitor = session.scalar(query.with_for_update() if lock else query)
+    if monitor is None:
+        raise NotFoundError(f"There is no monitor named {quoted(name)}. Make it with PUT /v1/monitors/{{name}}.")
+    return monitor
+
+
+def lock_again(session: Session, seen: Monitor) -> Monitor:
+    """Lock a monitor that was read earlier, provided that what was prepared for it still fits."""
+    monitor = find(session, seen.name, lock=True)
+    if monitor.id != seen.id or changed_cut(options_of(seen), options_of(monitor)):
+        raise ConflictError("The monitor was changed while the data was being read. Send the data again.")
+    return monitor
+
+
+def lock_or_create(session: Session, name: str, now: datetime) -> tuple[Monitor, bool]:
+    created = insert_if_missing(session, Monitor, name=name, options={}, created_at=now, due_at=now)
+    return find(session, name, lock=True), created
+
+
+def mark_changed(monitor: Monitor, now: datetime) -> None:
+    """Void the checks being computed, and have the scheduler look again at once."""
+    monitor.revision += 1
+    monitor.due_at, monitor.retry_at = now, None
+
+
+def options_of(monitor: Monitor) -> MonitorOptions:
+    return MonitorOptions.model_validate(monitor.options)
+
+
+def segment_key(segment: SegmentLabels | None) -> str:
+    return hashlib.sha256(json.dumps(segment, sort_keys=True).encode()).hexdigest()[:32] if segment else ""
+
+
+def find_reference(session: Session, monitor: Monitor, version: int | None, *loaded: Any) -> Reference | None:
+    query = select(Reference).where(Reference.monitor_id == monitor.id, Reference.version == version)
+    return session.scalar(query.options(*loaded))
+
+
+def no_reference(monitor: Monitor) -> str:
+    return (
+        f"Monitor {quoted(monitor.name)} has no reference yet. Send one with PUT /v1/monitors/{monitor.name}/reference."
+    )

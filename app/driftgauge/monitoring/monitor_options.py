@@ -1,0 +1,135 @@
+"""A monitor's options."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from driftgauge.options import LengthText, Options
+from driftgauge.profiles.layout import CUT_OPTIONS
+from driftgauge.timing import EPOCH, HOUR, next_run, parse_length
+
+MOST_BASELINE_WINDOWS = 1000
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
+# Of a monitor or a channel.
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+
+
+def _check_schedule(schedule: str) -> str:
+    next_run(schedule, EPOCH, "UTC")
+    return schedule
+
+
+def _check_delay(delay: str) -> str:
+    parse_length(delay, allow_zero=True)
+    return delay
+
+
+def _baseline_type(baseline: Any) -> Any:
+    return baseline.get("type") if isinstance(baseline, dict) else getattr(baseline, "type", baseline)
+
+
+class Rolling(BaseModel):
+    """Compare each window with the `count` windows before it."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    type: Literal["rolling"]
+    count: int = Field(7, ge=1, le=MOST_BASELINE_WINDOWS)
+
+
+class Seasonal(BaseModel):
+    """Compare each window with the one at the same point of each of the last `count` periods."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    type: Literal["seasonal"]
+    period: LengthText = "1w"
+    count: int = Field(4, ge=1, le=MOST_BASELINE_WINDOWS)
+
+
+Baseline = Annotated[
+    Annotated[Literal["reference"], Tag("reference")]
+    | Annotated[Rolling, Tag("rolling")]
+    | Annotated[Seasonal, Tag("seasonal")],
+    Discriminator(
+        _baseline_type,
+        custom_error_type="baseline",
+        custom_error_message='Give "reference", {"type": "rolling", "count": 7} or {"type": "seasonal", "count": 4}',
+    ),
+]
+
+
+class Retention(BaseModel):
+    """How long things are kept. Null is for good. What a baseline still needs is kept in any case."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    profiles: LengthText | None = Field("30d", description="Windows' profiles, from when rows last arrived.")
+    scores: LengthText | None = Field(None, description="Checks and their scores, from when they were last scored.")
+    alerts: LengthText | None = Field(None, description="Alerts and silences, from when they ended.")
+
+
+class MonitorOptions(Options):
+    """How a monitor cuts, compares and alerts."""
+
+    schedule: Annotated[str, Field(max_length=200), AfterValidator(_check_schedule)] | None = Field(
+        None, description="An interval such as 5m, or five-field cron. By default at once, or hourly with no window."
+    )
+    delay: Annotated[str, AfterValidator(_check_delay)] = Field(
+        "5s", description="How long a window waits after its end, and after its latest arrival."
+    )
+    baseline: Baseline = Field(
+        "reference", description="What windows are compared with: reference, rolling or seasonal."
+    )
+    fire_after: int = Field(1, ge=1, le=10_000, description="An alert fires after this many drifted windows in a row.")
+    resolve_after: int = Field(
+        2, ge=1, le=10_000, description="An alert resolves after this many clear windows in a row."
+    )
+    stale_after: LengthText | None = Field(
+        None, description="Time with no batch before a no_data alert. By default three windows, or 36h with no window."
+    )
+    channels: list[Name] = Field([], max_length=50, description="The names of the channels that its alerts go to.")
+    retention: Retention = Field(Retention(), description="How long profiles, scores and alerts are kept.")
+
+    @model_validator(mode="after")
+    def _seasons_hold_windows(self) -> Self:
+        if isinstance(self.baseline, Seasonal):
+            period = parse_length(self.baseline.period).span
+            if self.window is None or parse_length(self.window).span > period:
+                raise ValueError("A seasonal baseline needs a `window` that is no longer than its period.")
+            if period.days * self.baseline.count > 100 * 366:
+                raise ValueError("A seasonal baseline can reach back 100 years at most. Lower its count.")
+        return self
+
+    @property
+    def patience(self) -> timedelta:
+        """How long the monitor may go without a batch."""
+        if self.stale_after:
+            return parse_length(self.stale_after).span
+        return max(HOUR, 3 * parse_length(self.window).span) if self.window else 36 * HOUR
+
+    def baseline_reaches(self, window: datetime, reader: datetime, distance: int) -> bool:
+        """Whether `window` can be in the baseline of `reader`, `distance` windows later, or of a window after that."""
+        if isinstance(self.baseline, Seasonal):
+            return window >= self._season(self.baseline, reader, 2 * self.baseline.count)
+        return isinstance(self.baseline, Rolling) and distance <= 2 * self.baseline.count
+
+    def baseline_may_hold(self, first: datetime, last: datetime, reader: datetime, distance: int) -> bool:
+        """Whether a window from `first` to `last` can be in the baseline of `reader`, `distance` windows later."""
+        if not self.baseline_reaches(last, reader, distance):
+            return False
+        if isinstance(self.baseline, Seasonal):
+            seasons = (self._season(self.baseline, reader, back) for back in range(1, 2 * self.baseline.count + 1))
+            return any(first <= start <= last for start in seasons)
+        return True
+
+    def _season(self, baseline: Seasonal, start: datetime, back: int) -> datetime:
+        earlier = parse_length(baseline.period).before(start, back, self.timezone)
+        return parse_length(self.window).window_at(earlier, self.timezone)[0]
+
+
+def changed_cut(old: MonitorOptions, new: MonitorOptions) -> str | None:
+    """The first option, if any, by which the two cut a table differently."""
+    layouts = old.layout(), new.layout()
+    return next((name for name in CUT_OPTIONS if getattr(layouts[0], name) != getattr(layouts[1], name)), None)

@@ -1,0 +1,47 @@
+"""Making, changing and deleting monitors."""
+
+from datetime import datetime
+
+from sqlalchemy import delete, exists, select
+
+from driftgauge.errors import ConflictError
+from driftgauge.monitoring.alerts import transitions
+from driftgauge.monitoring.lookup import find, lock_or_create, mark_changed, options_of
+from driftgauge.monitoring.monitor_options import MonitorOptions, changed_cut
+from driftgauge.monitoring.notify import channel_setup, outbox
+from driftgauge.store import Database
+from driftgauge.store.compaction import erasing
+from driftgauge.store.schema import Monitor, Reference, Window
+
+
+def put_monitor(database: Database, name: str, options: MonitorOptions, now: datetime) -> tuple[Monitor, bool]:
+    """Make the monitor, or replace its options. Also returns whether it is new."""
+    with database.write() as session:
+        monitor, created = lock_or_create(session, name, now)
+        changed = changed_cut(options_of(monitor), options)
+        has_windows = session.scalar(select(exists().where(Window.monitor_id == monitor.id)))
+        if changed and (monitor.reference_version or has_windows):
+            raise ConflictError(
+                f"`{changed}` cannot change once a monitor holds data, since that data is already cut by it. "
+                "Make a monitor with another name, or delete this one; then set the options before the reference.",
+                field=changed,
+            )
+        if monitor.reference_version:
+            current = (Reference.monitor_id == monitor.id) & (Reference.version == monitor.reference_version)
+            options.check_columns(
+                options.layout(monitor.types | session.scalars(select(Reference.types).where(current)).one()).types
+            )
+        channel_setup.require_channels(session, options.channels)
+        stored = options.model_dump(mode="json", exclude_defaults=True)
+        if stored != monitor.options:
+            monitor.options = stored
+            transitions.resolve_unwatched(session, monitor, options, now)
+            outbox.announce_firing(session, monitor, now)
+            mark_changed(monitor, now)
+        return monitor, created
+
+
+def delete_monitor(database: Database, name: str, now: datetime) -> None:
+    """Erase the monitor with its references, windows, checks, alerts, silences and deliveries."""
+    with erasing(database, now) as session:
+        session.execute(delete(Monitor).where(Monitor.id == find(session, name, lock=True).id))

@@ -1,0 +1,125 @@
+"""Reading what has been stored: monitors, references, checks, scores, alerts and deliveries.
+
+What is asked for by a monitor's name is not limited here: the caller checks that its key covers the name.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import joinedload, selectinload
+
+from driftgauge.errors import NotFoundError
+from driftgauge.monitoring import lookup
+from driftgauge.monitoring.access.permissions import OWNER, Access
+from driftgauge.monitoring.lookup import options_of, segment_key
+from driftgauge.monitoring.paging import Page, Paging, Span
+from driftgauge.store import Database
+from driftgauge.store.schema import Alert, Check, Delivery, Monitor, Reference, Score
+from driftgauge.wording import SegmentLabels
+
+
+def list_monitors(database: Database, paging: Paging, access: Access = OWNER) -> Page[Monitor]:
+    with database.read() as session:
+        return paging.read(session, select(Monitor).where(access.limiting(Monitor.id)), Monitor.created_at)
+
+
+def list_references(database: Database, name: str, paging: Paging) -> Page[Reference]:
+    return _of_monitor(database, name, paging, select(Reference), Reference.created_at)
+
+
+def list_checks(database: Database, name: str, paging: Paging, status: str | None = None) -> Page[Check]:
+    query = select(Check).filter_by(**_given(status=status)).options(joinedload(Check.monitor))
+    return _of_monitor(database, name, paging, query, Check.window_start)
+
+
+def list_comparisons(database: Database, paging: Paging, status: str | None = None) -> Page[Check]:
+    """The checks that belong to no monitor."""
+    query = select(Check).filter_by(monitor_id=None, **_given(status=status)).options(joinedload(Check.monitor))
+    with database.read() as session:
+        return paging.read(session, query, Check.created_at)
+
+
+def checks_of(database: Database, name: str, window_ids: Sequence[int], span: Span) -> Sequence[Check]:
+    """The checks of every window that overlaps `span` or, if it has no bounds, of the windows named."""
+    with database.read() as session:
+        monitor = lookup.find(session, name)
+        since, until = span.bounds(options_of(monitor).timezone)
+        query = select(Check).where(Check.monitor_id == monitor.id).options(joinedload(Check.monitor))
+        if since:
+            query = query.where(Check.window_end > since)
+        if until:
+            query = query.where(Check.window_start < until)
+        if not (since or until):
+            query = query.where(Check.window_id.in_(window_ids))
+        return session.scalars(query.order_by(Check.window_start.desc())).all()
+
+
+def get_check(database: Database, check_id: int, access: Access = OWNER) -> Check:
+    with database.read() as session:
+        check = session.get(Check, check_id, options=[joinedload(Check.monitor)])
+    if check is None or not access.covers(check.monitor.name if check.monitor else None):
+        raise NotFoundError(f"There is no check {check_id}. It may have been deleted.")
+    return check
+
+
+def list_scores(
+    database: Database,
+    name: str,
+    paging: Paging,
+    column: str | None = None,
+    segment: SegmentLabels | None = None,
+    status: str | None = None,
+) -> Page[Score]:
+    query = select(Score).filter_by(segment_key=segment_key(segment), **_given(column=column, status=status))
+    return _of_monitor(database, name, paging, query, Score.window_start)
+
+
+def list_alerts(
+    database: Database,
+    paging: Paging,
+    monitor: str | None = None,
+    column: str | None = None,
+    state: str | None = None,
+    kind: str | None = None,
+    access: Access = OWNER,
+) -> Page[Alert]:
+    query = select(Alert).filter_by(**_given(column=column, state=state, kind=kind))
+    query = query.where(access.limiting(Alert.monitor_id)).options(selectinload(Alert.monitor))
+    with database.read() as session:
+        if monitor is None:
+            return paging.read(session, query, Alert.started_at)
+        # A filter that matches no monitor is an empty list, as with every other filter.
+        found = session.scalar(select(Monitor).where(Monitor.name == monitor))
+        if found is None:
+            return Page([])
+        return paging.read(
+            session, query.where(Alert.monitor_id == found.id), Alert.started_at, options_of(found).timezone
+        )
+
+
+def list_deliveries(
+    database: Database,
+    paging: Paging,
+    monitor: str | None = None,
+    channel: str | None = None,
+    state: str | None = None,
+    access: Access = OWNER,
+) -> Page[Delivery]:
+    query = select(Delivery).filter_by(**_given(state=state)).where(access.limiting(Delivery.monitor_id))
+    for owner, name in ((Delivery.monitor, monitor), (Delivery.channel, channel)):
+        query = query.options(joinedload(owner))
+        if name is not None:
+            query = query.where(owner.has(name=name))
+    with database.read() as session:
+        return paging.read(session, query, Delivery.created_at)
+
+
+def _of_monitor(database: Database, name: str, paging: Paging, query: Select[Any], time: Any) -> Page[Any]:
+    with database.read() as session:
+        monitor = lookup.find(session, name)
+        return paging.read(session, query.filter_by(monitor_id=monitor.id), time, options_of(monitor).timezone)
+
+
+def _given(**filters: str | None) -> dict[str, str]:
+    return {name: value for name, value in filters.items() if value is not None}

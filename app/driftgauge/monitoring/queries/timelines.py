@@ -1,0 +1,158 @@
+"""A monitor's checks over time, read so that the cost does not grow with whole reports.
+
+The caller checks that its key covers the monitor.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import pairwise
+from statistics import median_low
+from typing import Any
+
+from sqlalchemy import BigInteger, ColumnElement, case, cast, extract, func, select
+
+from driftgauge.monitoring.lookup import options_of, segment_key
+from driftgauge.monitoring.paging import Span
+from driftgauge.report import ColumnReport, Report
+from driftgauge.store import Database
+from driftgauge.store.schema import Alert, Check, Monitor, Score
+from driftgauge.timing import parse_length
+from driftgauge.wording import SegmentLabels
+
+MOST_WINDOWS = 10_000
+MOST_SLOTS = 120
+_MONTH = timedelta(days=365.25 / 12)
+# How many columns' worth of stored reports the database may parse to chart one column.
+_PARSED_COLUMNS = 20_000
+_FEWEST_SAMPLED, _MOST_SAMPLED = 12, 400
+
+
+@dataclass(frozen=True)
+class Slots:
+    """Even stretches of time, each of `windows` windows. Times are in seconds since 1970."""
+
+    origin: int
+    width: int
+    count: int
+    windows: int
+
+    @classmethod
+    def covering(cls, monitor: Monitor, checks: Sequence[Any]) -> "Slots":
+        starts = [int(check.window_start.timestamp()) for check in checks]
+        if window := options_of(monitor).window:
+            length = parse_length(window)
+            step = int((length.months * _MONTH or length.span).total_seconds())
+        else:
+            step = max(1, median_low([later - earlier for earlier, later in pairwise(starts)] or [1]))
+        # Half a window early, so that a short day or month still falls in a slot of its own.
+        origin = starts[0] - step // 2
+        windows = math.ceil(((starts[-1] - origin) // step + 1) / MOST_SLOTS)
+        return cls(origin, step * windows, (starts[-1] - origin) // (step * windows) + 1, windows)
+
+    def index(self, seconds: Any) -> Any:
+        """Of a number, or of an SQL expression."""
+        return (seconds - self.origin) // self.width
+
+
+def checks_in(database: Database, monitor: Monitor, span: Span, limit: int = MOST_WINDOWS) -> Sequence[Any]:
+    """The newest checks in `span`, oldest first, without their reports."""
+    query = select(Check.id, Check.window_start, Check.window_end, Check.status, Check.reference_version)
+    query = query.where(Check.monitor_id == monitor.id, span.covering(Check.window_start, options_of(monitor).timezone))
+    with database.read() as session:
+        return session.execute(query.order_by(Check.window_start.desc()).limit(limit)).all()[::-1]
+
+
+def neighbours(database: Database, check: Check) -> tuple[datetime | None, datetime | None]:
+    """The starts of the checked windows before and after this one."""
+    start, own = Check.window_start, Check.monitor_id == check.monitor_id
+    with database.read() as session:
+        return (
+            session.scalar(select(func.max(start)).where(own, start < check.window_start)),
+            session.scalar(select(func.min(start)).where(own, start > check.window_start)),
+        )
+
+
+def heat(
+    database: Database,
+    monitor: Monitor,
+    checks: Sequence[Any],
+    slots: Slots,
+    columns: Sequence[str],
+    segment: SegmentLabels | None,
+) -> Sequence[Any]:
+    """For each `column` and `slot` with scores: how many windows were drifted and clear, and the worst of them."""
+    slot = slots.index(cast(func.floor(extract("epoch", Score.window_start)), BigInteger)).label("slot")
+    drifted = Score.status == "drifted"
+    query = select(
+        Score.column,
+        slot,
+        func.count().label("windows"),
+        func.count(case((drifted, 1))).label("drifted"),
+        func.count(case((Score.status == "ok", 1))).label("clear"),
+        func.count(case((Score.status == "skipped", 1))).label("skipped"),
+        func.max(Score.score).label("score"),
+        func.max(case((Score.score >= Score.threshold * 0.75, 1), else_=0)).label("near"),
+        func.coalesce(func.min(case((drifted, Score.window_start))), func.min(Score.window_start)).label("start"),
+    ).where(_scores_of(monitor, checks, segment), Score.column.in_(columns))
+    with database.read() as session:
+        return session.execute(query.group_by(Score.column, "slot")).all()
+
+
+def scores_of(
+    database: Database, monitor: Monitor, checks: Sequence[Any], column: str, segment: SegmentLabels | None
+) -> dict[int, Any]:
+    """One column's scores, by the ids of their checks."""
+    query = select(Score.check_id, Score.score, Score.threshold, Score.status, Score.method)
+    with database.read() as session:
+        rows = session.execute(query.where(_scores_of(monitor, checks, segment), Score.column == column))
+        return {row.check_id: row for row in rows}
+
+
+def firing_periods(
+    database: Database, monitor: Monitor, checks: Sequence[Any], column: str, segment: SegmentLabels | None
+) -> list[Alert]:
+    query = select(Alert).where(
+        Alert.monitor_id == monitor.id,
+        Alert.column == column,
+        Alert.fired_at <= checks[-1].window_start,
+        Alert.resolved_at.is_(None) | (Alert.resolved_at > checks[0].window_start),
+    )
+    with database.read() as session:
+        return [alert for alert in session.scalars(query) if alert.segment == segment]
+
+
+def columns_in(report: Report, segment: SegmentLabels | None) -> list[ColumnReport]:
+    if segment is None:
+        return report.columns
+    return next((one.columns for one in report.segments if one.segment == segment), [])
+
+
+def column_samples(
+    database: Database, checks: Sequence[Any], like: Report, column: str, segment: SegmentLabels | None
+) -> dict[int, ColumnReport | None]:
+    """A column's part of evenly spaced checks, by their ids. The wider the table, the fewer are read.
+
+    The database cuts the column out, at the place that it has in `like`. Only where it has moved is a report read.
+    """
+    width = len(like.columns) * (1 + len(like.segments))
+    most = min(_MOST_SAMPLED, max(_FEWEST_SAMPLED, _PARSED_COLUMNS // width))
+    ids = [check.id for check in checks[:: -math.ceil(len(checks) / most)]]
+    part = () if segment is None else ("segments", [one.segment for one in like.segments].index(dict(segment)))
+    place = [one.column for one in columns_in(like, segment)].index(column)
+    cut = [Check.report[(*part, "columns", place)], *([Check.report[(*part, "segment")]] if part else [])]
+    found: dict[int, ColumnReport | None] = {}
+    with database.read() as session:
+        for check_id, entry, *labels in session.execute(select(Check.id, *cut).where(Check.id.in_(ids))).all():
+            if entry and entry["column"] == column and labels in ([], [segment]):
+                found[check_id] = ColumnReport.model_validate(entry)
+            else:
+                report = Report.model_validate(session.scalar(select(Check.report).where(Check.id == check_id)))
+                found[check_id] = next((one for one in columns_in(report, segment) if one.column == column), None)
+    return found
+
+
+def _scores_of(monitor: Monitor, checks: Sequence[Any], segment: SegmentLabels | None) -> ColumnElement[bool]:
+    within = Score.window_start.between(checks[0].window_start, checks[-1].window_start)
+    return (Score.monitor_id == monitor.id) & (Score.segment_key == segment_key(segment)) & within

@@ -1,0 +1,1 @@
+"""Work that falls due with time, and erasing."""

@@ -1,0 +1,128 @@
+"""The work that falls due with time. The database is the queue, so any process may do it, and may die doing it."""
+
+import logging
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime, timedelta
+
+from polars.exceptions import PanicException
+from sqlalchemy import select, update
+
+from driftgauge.errors import DriftgaugeError
+from driftgauge.monitoring.alerts import muting, transitions
+from driftgauge.monitoring.checks import checking
+from driftgauge.monitoring.ingest import windows
+from driftgauge.monitoring.lookup import options_of
+from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.monitoring.notify.outbox import Outbox
+from driftgauge.store import Database
+from driftgauge.store.database import OUTAGES
+from driftgauge.store.schema import Monitor, Window
+from driftgauge.timing import rfc3339
+
+log = logging.getLogger(__name__)
+
+# A claim only saves work: results are stored conditionally, so two processes on one monitor do no harm.
+CLAIM_LASTS = timedelta(seconds=15)
+RETRY_AFTER = timedelta(minutes=1)
+# A long backlog goes to the end of the queue after this long, so that it holds up no other monitor.
+_TURN = timedelta(seconds=5)
+
+
+def claim(database: Database, now: datetime, busy: Collection[int] = ()) -> int | None:
+    """The id of the monitor that has been due for longest, now put off for others until its claim ends."""
+    due = (
+        select(Monitor.id, Monitor.due_at)
+        .where(Monitor.due_at <= now, Monitor.id.not_in(busy))
+        .order_by(Monitor.due_at)
+    )
+    while True:
+        with database.read() as session:
+            first = session.execute(due.limit(1)).first()
+        if first is None:
+            return None
+        unclaimed = update(Monitor).where(Monitor.id == first.id, Monitor.due_at == first.due_at)
+        with database.write() as session:
+            if session.scalar(unclaimed.values(due_at=now + CLAIM_LASTS).returning(Monitor.id)):
+                return int(first.id)
+
+
+def work_on(database: Database, monitor_id: int, clock: Callable[[], datetime]) -> None:
+    """Take one turn at a monitor's due work, then set its alerts about itself and when it is next due."""
+    failure, revision = None, None
+    turn_ends = clock() + _TURN
+    try:
+        while (now := clock()) < turn_ends:
+            with database.read() as session:
+                monitor = session.get(Monitor, monitor_id)
+                if monitor is None or (monitor.retry_at and now < monitor.retry_at):
+                    break
+                revision, waiting = monitor.revision, windows.waiting(session, monitor)
+            if not _do_next(database, monitor, waiting, now):
+                break
+    except DriftgaugeError as error:
+        failure = f"A window could not be checked. {error}"
+    except OUTAGES:
+        raise  # Not this monitor's fault. Its claim will end, and it will be tried again.
+    except (Exception, PanicException) as error:
+        log.exception("Checking monitor %d failed", monitor_id)
+        # The error's own text may quote values, so only its kind is passed on.
+        failure = f"A window could not be checked ({type(error).__name__}). The server's log has the details."
+    _end_turn(database, monitor_id, revision, failure, clock())
+
+
+def run_due(database: Database, now: datetime) -> None:
+    """Do all the work that is due at `now`, in this thread."""
+    while (monitor_id := claim(database, now)) is not None:
+        work_on(database, monitor_id, lambda: now)
+
+
+def _do_next(database: Database, monitor: Monitor, waiting: Sequence[Window], now: datetime) -> bool:
+    # Folding comes first: it needs no reference, and keeps storage bounded while checks fail.
+    if crowded := _crowded(waiting):
+        windows.fold_window(database, monitor, crowded.id)
+        return True
+    due, window = _first_due(waiting, options_of(monitor))
+    if window is None or due is None or due > now:
+        return False
+    if window.end is None:
+        checking.close_run(database, monitor, now)
+    checking.check_window(database, monitor, window.id, now)
+    return True
+
+
+def _crowded(waiting: Sequence[Window]) -> Window | None:
+    return next((window for window in waiting if window.unfolded_batches >= windows.FOLD_AT), None)
+
+
+def _first_due(waiting: Sequence[Window], options: MonitorOptions) -> tuple[datetime | None, Window | None]:
+    """The window to check next. One that has never been checked holds back all that follow it, to keep their order."""
+    candidates = []
+    for window in waiting:
+        if due := windows.due_at(window, options):
+            candidates.append((due, window))
+        if not window.closed:
+            break
+    return min(candidates, key=lambda candidate: (candidate[0], candidate[1].start), default=(None, None))
+
+
+def _end_turn(database: Database, monitor_id: int, revision: int | None, failure: str | None, now: datetime) -> None:
+    with database.write() as session:
+        monitor = session.get(Monitor, monitor_id, with_for_update=True)
+        if monitor is None:
+            return
+        options, waiting = options_of(monitor), windows.waiting(session, monitor)
+        due = now if _crowded(waiting) else _first_due(waiting, options)[0]
+        # A change since the failure, such as the arrival of a missing reference, earns another try at once.
+        if failure and monitor.revision == revision:
+            transitions.set_condition(session, monitor, "check_failed", failure, now)
+            monitor.retry_at = now + RETRY_AFTER
+        elif not waiting:
+            transitions.set_condition(session, monitor, "check_failed", None, now)
+        stale_at = transitions.stale_at(monitor, options)
+        stale = f"No samples have arrived since {rfc3339(stale_at - options.patience)}." if now >= stale_at else None
+        transitions.set_condition(session, monitor, "no_data", stale, now)
+        due = due and max(due, monitor.retry_at or now, now)
+        if due is None or due > now:
+            Outbox.of(session, monitor, now).stop_waiting()
+        silence_ends = muting.lift_ended_silences(session, monitor, now)
+        monitor.due_at = min(filter(None, [due, None if stale else stale_at, silence_ends]), default=None)

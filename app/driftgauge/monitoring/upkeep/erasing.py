@@ -1,0 +1,140 @@
+"""Erasing windows and checks, with every value that is quoted from them elsewhere."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy.orm import Session
+
+from driftgauge.errors import InputError
+from driftgauge.monitoring import lookup
+from driftgauge.monitoring.access.permissions import OWNER, Access
+from driftgauge.monitoring.alerts import transitions
+from driftgauge.monitoring.lookup import options_of
+from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.monitoring.paging import Span
+from driftgauge.monitoring.queries import lists
+from driftgauge.report import Report
+from driftgauge.store import Database
+from driftgauge.store.compaction import erasing
+from driftgauge.store.schema import Alert, AlertEvent, Check, Monitor, Notice, Receipt, Score, Window
+from driftgauge.timing import INSTANT
+
+ERASED = "The data behind this message was erased."
+_BASELINE_ERASED = "Windows of this check's baseline were erased, and with them what it quoted."
+
+
+def erase_windows(database: Database, name: str, span: Span, now: datetime) -> int:
+    """Erase the windows that start in `span`, and return how many there were."""
+    if span.since is None and span.until is None:
+        raise InputError("Give `since`, `until` or both. To erase everything, delete the monitor.", field="since")
+    with erasing(database, now) as session:
+        monitor = lookup.find(session, name, lock=True)
+        timezone = options_of(monitor).timezone
+        chosen = (Window.monitor_id == monitor.id) & span.covering(Window.start, timezone)
+        count, first, last = session.execute(
+            select(func.count(), func.min(Window.start), func.max(Window.start)).where(chosen)
+        ).one()
+        if count:
+            _erase_quotes(session, monitor, first, last)
+            session.execute(delete(Window).where(chosen))
+            _erase_alerts(
+                session, monitor, _lived_within(monitor, first, last) | _outlived_its_label(monitor, last), now
+            )
+            reloadable = Receipt.first_window >= first, Receipt.last_window <= last
+            session.execute(delete(Receipt).where(Receipt.monitor_id == monitor.id, *reloadable))
+            lookup.mark_changed(monitor, now)
+    return count
+
+
+def erase_check(database: Database, check_id: int, now: datetime, access: Access = OWNER) -> None:
+    """Erase a check, and the profile that it scored. A window that is still to be checked keeps its rows."""
+    check = lists.get_check(database, check_id, access)
+    with erasing(database, now) as session:
+        monitor = session.get(Monitor, check.monitor_id, with_for_update=True) if check.monitor_id else None
+        if monitor and (window := session.get(Window, check.window_id)):
+            _erase_quotes(session, monitor, window.start, window.start)
+            # A segment's alert is named after a label that may have occurred in no other window.
+            _erase_alerts(
+                session, monitor, _lived_within(monitor, window.start, window.start) & Alert.segment.is_not(None), now
+            )
+            if window.waiting_since is None:
+                window.profile, window.revision = None, window.revision + 1
+            lookup.mark_changed(monitor, now)
+        session.execute(delete(Check).where(Check.id == check_id))
+
+
+def _erase_alerts(session: Session, monitor: Monitor, chosen: Any, now: datetime) -> None:
+    """Such alerts have nothing left to be about. One that a channel knows to be firing stays, bare, to be resolved."""
+    for alert in session.scalars(select(Alert).where(chosen)).all():
+        if alert.state == "firing" and alert.told:
+            alert.segment = alert.segment and dict.fromkeys(alert.segment, "(erased)")
+            transitions.resolve(session, alert, "erased", now)
+        else:
+            session.execute(delete(Alert).where(Alert.id == alert.id))
+
+
+def _outlived_its_label(monitor: Monitor, last: datetime) -> Any:
+    """A segment's alert whose drifted windows have all been erased, perhaps one at a time."""
+    left = exists().where(Window.monitor_id == monitor.id, Window.start.between(Alert.started_at, Alert.message_window))
+    return (Alert.monitor_id == monitor.id) & Alert.segment.is_not(None) & (Alert.started_at <= last) & ~left
+
+
+def _lived_within(monitor: Monitor, first: datetime, last: datetime) -> Any:
+    """An alert on a segment is named after a label, so it goes once every window that it quotes has gone."""
+    ended_by = Alert.last_window.between(first, last) | (
+        Alert.segment.is_not(None) & Alert.message_window.between(first, last)
+    )
+    return (Alert.monitor_id == monitor.id) & (Alert.kind == "drift") & Alert.started_at.between(first, last) & ended_by
+
+
+def _erase_quotes(session: Session, monitor: Monitor, first: datetime, last: datetime) -> None:
+    """Erase what alerts, deliveries and later checks quote from the windows that start from `first` to `last`."""
+    _erase_messages(session, monitor, first, last)
+    for check_id in _compared_with(session, monitor, first, last):
+        check = session.get_one(Check, check_id)
+        assert check.window_start is not None
+        report = _without_baseline(Report.model_validate(check.report))
+        check.report = report.to_dict()
+        _erase_messages(session, monitor, check.window_start, check.window_start)
+        kept = [None, *(segment.segment for segment in report.segments)]
+        for score in session.scalars(select(Score).where(Score.check_id == check_id, Score.segment_key != "")).all():
+            if score.segment not in kept:
+                session.delete(score)
+
+
+def _erase_messages(session: Session, monitor: Monitor, first: datetime, last: datetime) -> None:
+    own = select(Alert.id).where(Alert.monitor_id == monitor.id).correlate(None)
+    for table, alert_id in ((Alert, Alert.id), (AlertEvent, AlertEvent.alert_id), (Notice, Notice.alert_id)):
+        quoting = alert_id.in_(own) & table.message_window.between(first, last)
+        session.execute(update(table).where(quoting).values(message=ERASED))
+
+
+def _compared_with(session: Session, monitor: Monitor, first: datetime, last: datetime) -> Sequence[int]:
+    """The later checks whose rolling or seasonal baseline may have held one of those windows."""
+    later = (
+        select(Window.start, Check.id, Check.options)
+        .outerjoin_from(Window, Check, (Check.window_id == Window.id) & Check.reference_version.is_(None))
+        .where(Window.monitor_id == monitor.id, Window.start >= last + INSTANT)
+    )
+    return [
+        check_id
+        for distance, (start, check_id, options) in enumerate(session.execute(later.order_by(Window.start)), 1)
+        if check_id and MonitorOptions.model_validate(options).baseline_may_hold(first, last, start, distance)
+    ]
+
+
+def _without_baseline(report: Report) -> Report:
+    """Scores, statuses and the window's own figures stay."""
+    report.segments = [segment for segment in report.segments if segment.rows.current]
+    columns = [*report.columns, *(column for segment in report.segments for column in segment.columns)]
+    for column in columns:
+        column.reference, column.histogram, column.details, column.notes = None, type(column.histogram)(), {}, []
+    if report.joint:
+        report.joint.details = {}
+    for part in [report, *columns, *filter(None, [report.joint])]:
+        for finding in part.findings:  # type: ignore[attr-defined]
+            finding.message = ERASED.removesuffix(".")
+    report.notes = [_BASELINE_ERASED]
+    return report

@@ -1,0 +1,132 @@
+"""The report's data."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import pydantic_core
+from pydantic import BaseModel, ConfigDict, Field
+
+from driftgauge.tables import ColumnType
+
+Status = Literal["ok", "drifted", "insufficient_data", "skipped"]
+FindingKind = Literal[
+    "shift", "spread", "unit", "stuck", "clipping", "out_of_range", "off_grid", "distribution",
+    "label_share", "new_labels", "vanished_labels", "renamed_label",
+    "nulls", "infinities", "type", "schema", "dependence", "rows", "segment_mix",
+]  # fmt: skip
+_WORST_FIRST: tuple[Status, ...] = ("drifted", "insufficient_data", "ok", "skipped")
+
+
+class _Data(BaseModel):
+    model_config = ConfigDict(defer_build=True, json_schema_serialization_defaults_required=True)
+
+
+class Finding(_Data):
+    kind: FindingKind
+    message: str
+    value: float | None = Field(default=None, description="The size of the change, in the unit of its kind.")
+    limit: float | None = Field(default=None, description="The largest `value` that would not have been drift.")
+
+
+class Side(_Data):
+    """One table's figures for a column. `count` is the number of usable values."""
+
+    count: int
+    nulls: int
+    infinities: int = 0
+    unparsable: int = 0
+    mean: float | None = None
+    std: float | None = None
+    min: float | None = None
+    median: float | None = None
+    max: float | None = None
+
+
+class Histogram(_Data):
+    """Each side's counts in the same cells."""
+
+    edges: list[float] | None = Field(default=None, description="Cells are right-closed, with an open one at each end.")
+    labels: list[str | None] | None = Field(default=None, description="Null is the pool of rare labels.")
+    reference: list[int] = []
+    current: list[int] = []
+
+
+class ColumnReport(_Data):
+    column: str
+    type: ColumnType
+    status: Status
+    method: str | None = None
+    score: float | None = Field(default=None, description="Higher means more change. Finite, or null.")
+    threshold: float | None = Field(default=None, description="A score above this is drift.")
+    p_value: float | None = Field(default=None, description="The G-test of the histogram, before any correction.")
+    findings: list[Finding] = []
+    notes: list[str] = Field(default=[], description="Why a column was skipped, or scored in another way than asked.")
+    reference: Side | None = None
+    current: Side | None = None
+    histogram: Histogram = Field(default_factory=Histogram)
+    details: dict[str, Any] = Field(default={}, description="What the score depends on.")
+
+
+class JointReport(_Data):
+    method: str
+    columns: list[str]
+    status: Status
+    score: float | None = None
+    threshold: float | None = None
+    findings: list[Finding] = []
+    notes: list[str] = []
+    details: dict[str, Any] = {}
+
+
+class Rows(_Data):
+    reference: int
+    current: int
+
+
+class SegmentReport(_Data):
+    segment: dict[str, str | None]
+    status: Status
+    rows: Rows
+    columns: list[ColumnReport]
+
+
+class Report(_Data):
+    """What a comparison found. It is `drifted` if any part is, and `ok` only if something was judged."""
+
+    status: Status
+    rows: Rows
+    approximate: bool = Field(default=False, description="Whether a side was read from a shrunk profile.")
+    columns: list[ColumnReport]
+    findings: list[Finding] = Field(default=[], description="Findings about the whole table.")
+    joint: JointReport | None = None
+    segments: list[SegmentReport] = []
+    history_windows: int = Field(default=0, description="How many windows the usual variation was learned from.")
+    notes: list[str] = []
+
+    @property
+    def drifted(self) -> bool:
+        return self.status == "drifted"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data, as the HTTP API returns it."""
+        return pydantic_core.from_json(self.model_dump_json())  # type: ignore[no-any-return]
+
+
+def overall_status(statuses: Iterable[Status]) -> Status:
+    found = set(statuses)
+    return "drifted" if "drifted" in found else "ok" if "ok" in found else "insufficient_data"
+
+
+def worst_first(columns: Iterable[ColumnReport]) -> list[ColumnReport]:
+    """By status, and then by how far the score or any finding is past its limit."""
+
+    def excess(column: ColumnReport) -> float:
+        # The score already measures changes of value, and on one scale.
+        unseen = (
+            finding for finding in column.findings if finding.kind in ("nulls", "infinities", "type", "dependence")
+        )
+        pairs = [(column.score, column.threshold), *((finding.value, finding.limit) for finding in unseen)]
+        unscored = float("inf") if column.status == "drifted" and column.score is None else 0.0
+        return max([unscored, *(value / limit for value, limit in pairs if value and limit)])
+
+    return sorted(columns, key=lambda column: (_WORST_FIRST.index(column.status), -excess(column)))

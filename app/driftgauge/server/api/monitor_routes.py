@@ -1,0 +1,88 @@
+"""Monitors and their references."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from driftgauge.monitoring import lookup
+from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.monitoring.monitors import lifecycle, references
+from driftgauge.monitoring.paging import Paging, Span
+from driftgauge.monitoring.queries import lists
+from driftgauge.server import presenting
+from driftgauge.server.api.documenting import json_body
+from driftgauge.server.api.guard import Caller
+from driftgauge.server.bodies import Body, parsed
+from driftgauge.server.problems import described
+from driftgauge.server.service import MonitorName, RowId, Served
+
+router = APIRouter(prefix="/monitors", tags=["Monitors"], responses=described(404))
+
+
+@router.get("")
+def list_monitors(
+    service: Served, caller: Caller, paging: Annotated[Paging, Query()]
+) -> presenting.Items[presenting.Monitor]:
+    """The monitors that the key covers, by when they were made."""
+    return presenting.listed(lists.list_monitors(service.database, paging, caller), presenting.Monitor.of)
+
+
+@router.put(
+    "/{name}",
+    responses={201: {"model": presenting.Monitor, "description": "The monitor is new."}, **described(409)},
+    openapi_extra=json_body(
+        MonitorOptions,
+        daily={"timestamp": "time_hour", "window": "1d", "timezone": "America/New_York"},
+        rolling={"window": "1h", "baseline": {"type": "rolling", "count": 24}, "columns": {"note": {"ignore": True}}},
+    ),
+)
+def put_monitor(service: Served, name: MonitorName, body: Body, response: Response) -> presenting.Monitor:
+    """Make a monitor, or replace its options. They apply from now on."""
+    options = parsed(MonitorOptions, body, service.settings)
+    monitor, created = lifecycle.put_monitor(service.database, name, options, service.clock())
+    response.status_code = 201 if created else 200
+    return presenting.Monitor.of(monitor)
+
+
+@router.get("/{name}")
+def get_monitor(service: Served, name: MonitorName) -> presenting.Monitor:
+    """A monitor's options, its column types, and how much it has received."""
+    return presenting.Monitor.of(lookup.get_monitor(service.database, name))
+
+
+@router.delete("/{name}", status_code=204)
+def delete_monitor(service: Served, name: MonitorName) -> None:
+    """Erase a monitor with its references, samples, checks, alerts and unsent messages."""
+    lifecycle.delete_monitor(service.database, name, service.clock())
+
+
+@router.get("/{name}/reference")
+def get_reference(service: Served, name: MonitorName) -> presenting.Reference:
+    """The current reference version."""
+    return presenting.Reference.of(references.get_reference(service.database, name))
+
+
+@router.get("/{name}/references")
+def list_references(
+    service: Served, name: MonitorName, paging: Annotated[Paging, Query()]
+) -> presenting.Items[presenting.Reference]:
+    """Every reference version that is kept."""
+    return presenting.listed(lists.list_references(service.database, name, paging), presenting.Reference.of)
+
+
+@router.post(
+    "/{name}/references",
+    status_code=201,
+    responses=described(409),
+    openapi_extra=json_body(Span, fortnight={"since": "2013-03-01", "until": "2013-03-15"}),
+)
+def accept_windows_as_reference(service: Served, name: MonitorName, body: Body) -> presenting.Reference:
+    """Make the stored windows that start in a range the new reference version."""
+    span = parsed(Span, body, service.settings)
+    return presenting.Reference.of(references.accept_windows(service.database, name, span, service.clock()))
+
+
+@router.delete("/{name}/references/{version}", status_code=204, responses=described(409))
+def delete_reference(service: Served, name: MonitorName, version: RowId) -> None:
+    """Erase an old reference version. Late rows for its windows are then scored against the current one."""
+    references.delete_reference(service.database, name, version, service.clock())

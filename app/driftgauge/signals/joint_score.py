@@ -1,0 +1,26 @@
+"""One score for several numeric columns together."""
+
+from collections.abc import Mapping
+
+from driftgauge.estimators import CannotServe, Estimate
+from driftgauge.estimators.joint import kl_gaussian
+from driftgauge.options import Options
+from driftgauge.profiles import Summary
+from driftgauge.signals.readings import WHOLE_TABLE, Key
+from driftgauge.tables import ColumnType
+
+JOINT_METHOD = "kl_gaussian"
+JOINT_KEY: Key = (WHOLE_TABLE, "", JOINT_METHOD)
+
+
+def joint_columns(types: Mapping[str, ColumnType], options: Options) -> list[str]:
+    return options.joint_columns or [name for name, kind in types.items() if kind == "numeric"]
+
+
+def measure_joint(reference: Summary, current: Summary, names: list[str], options: Options) -> Estimate | CannotServe:
+    if not names:
+        return CannotServe("the reference has no numeric column")
+    try:
+        return kl_gaussian(reference.sample_of(names), current.sample_of(names), names, options.tuning)
+    except CannotServe as reason:
+        return reason

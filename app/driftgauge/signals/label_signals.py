@@ -1,0 +1,131 @@
+"""Signals about the labels of a categorical column."""
+
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from driftgauge.estimators import Pair
+from driftgauge.estimators.label_cells import FLOOD, LabelCells, Tally
+from driftgauge.profiles import LabelSummary
+from driftgauge.profiles.kinds.numeric import Counts
+from driftgauge.report import FindingKind
+from driftgauge.signals.signal import Shares, Signal
+from driftgauge.tables.values.columns import as_numbers
+from driftgauge.wording import percent, quoted
+
+# Each floor is about the change that scores 0.1 with js.
+_SHARE_FLOOR = 0.25
+_NEW_FLOOR = 0.02
+_VANISHED_FLOOR = 0.02
+
+
+def label_signals(pair: Pair) -> list[Signal]:
+    reference, current, cells = pair.reference, pair.current, pair.cells
+    assert isinstance(reference, LabelSummary) and isinstance(current, LabelSummary) and isinstance(cells, LabelCells)
+    labels = min(len(reference.names) + len(current.names), 1 / _NEW_FLOOR)  # How many could hold such a share.
+    error = reference.error + current.error
+    turnover = _Turnover(reference, current, cells.tally)
+    unseen, newcomer, lost = turnover.unseen, turnover.newcomer, turnover.lost
+    # Where new labels keep coming, as new aircraft do, it takes one common new label or a flood of them to be news.
+    flood = _NEW_FLOOR + unseen.before / 2 + min(0.25, FLOOD * unseen.before)
+
+    named = len(cells.labels)
+    before, after = np.sqrt(cells.reference[:named] / reference.count), np.sqrt(cells.current[:named] / current.count)
+    effects = np.abs(np.arcsin(after) - np.arcsin(before)) * (before * after > 0)
+    at = effects.argmax() if named else None
+    counts = (0, 0) if at is None else (cells.reference.item(at), cells.current.item(at))
+    changed = Shares(counts[0], reference.count, counts[1], current.count)
+    return [
+        Signal("new_labels", unseen.gain, flood, unseen.test, turnover.new_in_words, error),
+        Signal("new_label", newcomer.after, _NEW_FLOOR, lambda: newcomer.test() * labels, turnover.new_in_words, error),
+        Signal(
+            "vanished_labels", lost.before, _VANISHED_FLOOR, lambda: lost.test() * labels, turnover.gone_in_words, error
+        ),
+        Signal(
+            "label_share",
+            0.0 if at is None else 2 * effects.item(at),
+            _SHARE_FLOOR,
+            lambda: changed.test() * max(1, named - 1),
+            lambda: ("label_share", f"The share of {quoted(cells.labels[at or 0])} {changed}"),
+            10 * error,
+        ),
+    ]
+
+
+class _Turnover:
+    """The labels that only one side has: the share of all new ones, of the commonest new, and of the commonest gone."""
+
+    def __init__(self, reference: LabelSummary, current: LabelSummary, tally: Tally) -> None:
+        self._reference, self._tally = reference, tally
+        most_new = tally.after[tally.known :].max() if tally.unseen_rows else 0
+        most_gone = tally.before[tally.after == 0].max() if len(tally.names) > len(current.names) else 0
+        self.unseen = Shares(reference.novelty, reference.count, tally.unseen_rows, current.count)
+        self.newcomer = Shares(0, reference.count, int(most_new), current.count)
+        self.lost = Shares(int(most_gone), reference.count, 0, current.count)
+
+    def new_in_words(self) -> tuple[FindingKind, str]:
+        example, unseen, count = quoted(_commonest(self._new)), self.unseen, len(self._new)
+        if self._became_numbers():
+            return (
+                "type",
+                f"{unseen.after_count:,} cells ({percent(unseen.after)}) are numbers, not words, such as {example}",
+            )
+        if count == 1:
+            return self._renamed or ("new_labels", f"The new label {example} holds {percent(unseen.after)} of rows")
+        most = percent(self.newcomer.after)
+        return self._renamed or (
+            "new_labels",
+            f"{count:,} new labels hold {percent(unseen.after)} of rows, led by {example} with {most}",
+        )
+
+    def gone_in_words(self) -> tuple[FindingKind, str]:
+        message = f"{quoted(_commonest(self._gone))} has vanished; it held {percent(self.lost.before)} of rows"
+        return self._renamed or ("vanished_labels", message)
+
+    @cached_property
+    def _new(self) -> dict[str, int]:
+        return self._only_in(self._tally.after, self._tally.before)
+
+    @cached_property
+    def _gone(self) -> dict[str, int]:
+        return self._only_in(self._tally.before, self._tally.after)
+
+    def _only_in(self, side: Counts, other: Counts) -> dict[str, int]:
+        return dict(zip(compress(self._tally.names, other == 0), side[other == 0].tolist(), strict=True))
+
+    @cached_property
+    def _renamed(self) -> tuple[FindingKind, str] | None:
+        if min(self.lost.before, self.newcomer.after) < _NEW_FLOOR:
+            return None
+        new, gone = self._new, self._gone
+        top_new, top_gone = _commonest(new), _commonest(gone)
+        by_spelling = {_letters(label): label for label in sorted(new, key=lambda label: (new[label], label))}
+        respelt = sum(_letters(label) in by_spelling for label in gone)
+        successor = by_spelling.get(_letters(top_gone), top_new)
+        moved = Shares(gone[top_gone], self.lost.before_total, new[successor], self.lost.after_total)
+        if moved.after < _NEW_FLOOR or (moved.effect > _SHARE_FLOOR and moved.test() < 0.001):
+            return None
+        # Among several common newcomers, only the spelling tells which took whose place.
+        rivals = sum(2 * count >= new[top_new] for count in new.values())
+        if _letters(top_gone) != _letters(successor) and (rivals > 1 or self._became_numbers()):
+            return None
+        return "renamed_label", (
+            f"{quoted(top_gone)} has vanished and {quoted(successor)} has appeared, "
+            f"with the same share ({percent(moved.before)} and {percent(moved.after)})"
+            + (f"; {respelt:,} labels changed their spelling" if respelt > 1 else "")
+        )
+
+    def _became_numbers(self) -> bool:
+        if any(label[-1:].isdigit() for label in self._reference.names):
+            return False
+        return as_numbers(pl.Series(list(self._new), dtype=pl.String))[0].null_count() == 0
+
+
+def _commonest(labels: dict[str, int]) -> str:
+    return min(labels.items(), key=lambda item: (-item[1], item[0]))[0]
+
+
+def _letters(label: str) -> str:
+    return "".join(filter(str.isalnum, label.casefold())) or label

@@ -1,0 +1,233 @@
+"""Signals about the values of a numeric column."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from driftgauge.estimators.cells import just_below
+from driftgauge.profiles import NumericSummary
+from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.report import FindingKind
+from driftgauge.signals.noise import score_test
+from driftgauge.signals.signal import Shares, Signal, unmoved
+from driftgauge.wording import number, numbers, percent
+
+# Each floor is about the change that scores 0.1 with js.
+_SHIFT_FLOOR = 0.07
+_SPREAD_FLOOR = math.log(1.25)
+_FAR_FLOOR = 0.01
+_STUCK_FLOOR = 0.05
+_STUCK_CANDIDATES = 30
+_OFF_GRID_FLOOR = 0.5
+_GRID = (np.arange(40) + 0.5) / 40
+_MIDDLE = len(_GRID) // 2
+_TAILS = np.array([0.005, 0.995])
+_BULK = np.array([0.05, 0.95])
+_GRID_AND_TAILS = np.append(_GRID, _TAILS)
+# Past this ratio a spread has simply collapsed or exploded.
+_WIDEST_RATIO = 1e6
+
+
+def numeric_signals(columns: Sequence[tuple[NumericSummary, NumericSummary]]) -> Iterator[list[Signal]]:
+    """Each column's signals, from its reference and current side. The arrays here have a row for each column."""
+    marks = np.array([reference.quantiles(_GRID_AND_TAILS) for reference, _ in columns])
+    before, after = marks[:, :-2], np.array([current.quantiles(_GRID) for _, current in columns])
+    points = np.hstack([before, after])
+    edges = np.hstack([points, just_below(points), np.full((len(points), 2), [-np.inf, np.inf])])
+    edges.sort()
+    ranks = np.array([[side.at_most(row) for side in sides] for sides, row in zip(columns, edges, strict=True)], float)
+    counts = ranks[:, :, 1:] - ranks[:, :, :-1]
+    below = (ranks[:, 0, 1:] + ranks[:, 0, :-1]) / 2
+    lifts = np.einsum("ij,ij->i", below, counts[:, 1]) / ranks[:, 0, -1] / ranks[:, 1, -1] - 0.5
+    # Twice as far from the median as the reference's tails reach.
+    reaches = marks[:, -2:] + (marks[:, -2:] - before[:, _MIDDLE, None])
+    # A value that might be stuck is on the grid, and so has a cell to itself.
+    was, now = (counts / ranks[:, :, -1:]).transpose(1, 0, 2)
+    piled = ((now > 0.99 / _STUCK_CANDIDATES) & _leapt(was, now)).any(axis=1)
+    figures = zip(*(one.tolist() for one in (lifts, _spread_ratios(before, after), *reaches.T, piled)), strict=True)
+    for index, own in enumerate(figures):
+        yield _Change(*columns[index], before[index], after[index], counts[index], *own).signals()
+
+
+@dataclass
+class _Change:
+    """One column's quantiles on `_GRID`, and each side's counts in the cells that those mark off."""
+
+    reference: NumericSummary
+    current: NumericSummary
+    before: Floats
+    after: Floats
+    counts: Floats
+    lift: float
+    ratio: float
+    low: float
+    high: float
+    piled: bool
+
+    def signals(self) -> list[Signal]:
+        reference, current = self.reference, self.current
+        shift, spread, error = abs(self.lift), abs(math.log(self.ratio)), reference.error + current.error
+        far = self._far().gain if self.low > current.values.item(0) or self.high < current.values.item(-1) else 0.0
+        signals = [
+            Signal("shift", shift, _SHIFT_FLOOR, self._shift_test, lambda: self._unit or self._shift_in_words(), error),
+            Signal(
+                "spread",
+                spread,
+                _SPREAD_FLOOR,
+                self._spread_test,
+                lambda: self._unit or self._spread_in_words(),
+                6 * error,
+            ),
+            Signal("out_of_range", far, _FAR_FLOOR, self._far_test, lambda: self._unit or self._far_in_words()),
+            _stuck_value(reference, current, self.before) if self.piled else unmoved("stuck"),
+        ]
+        if (shift > _SHIFT_FLOOR or spread > _SPREAD_FLOOR) and (off := _off_grid(reference, current)):
+            moved = f"{percent(off.after)} of values lie between those that the column has always taken: recalibrated?"
+            signals.append(
+                Signal("off_grid", off.gain, _OFF_GRID_FLOOR, off.test, lambda: self._unit or ("off_grid", moved))
+            )
+        return signals
+
+    def _far(self) -> Shares:
+        reference, current = self.reference, self.current
+        inside = int(reference.fewest_between(self.low, self.high)), int(current.most_between(self.low, self.high))
+        return Shares(reference.count - inside[0], reference.count, current.count - inside[1], current.count)
+
+    def _far_test(self) -> float:
+        return self._far().test()
+
+    @cached_property
+    def _pooled_ranks(self) -> Floats:
+        pooled = self.counts[0] + self.counts[1]
+        return (pooled.cumsum() - pooled / 2) / (self.reference.count + self.current.count)  # type: ignore[no-any-return]
+
+    def _shift_test(self) -> float:
+        return score_test(self._pooled_ranks, self.counts)
+
+    def _spread_test(self) -> float:
+        p_value = score_test((self._pooled_ranks - 0.5) ** 2, self.counts)
+        return p_value if abs(self.lift) < 0.25 else min(p_value, self._shift_test())
+
+    @cached_property
+    def _unit(self) -> tuple[FindingKind, str] | None:
+        words = _change_of_unit(self.before.tolist(), self.after.tolist())
+        return ("unit", words) if words else None
+
+    def _shift_in_words(self) -> tuple[FindingKind, str]:
+        name, before, after = "median", self.reference.median, self.current.median
+        if (after - before) * self.lift <= 0:
+            name, before, after = "mean", self.reference.mean, self.current.mean
+        figures, direction = numbers(before, after), "higher" if self.lift > 0 else "lower"
+        return ("shift", f"Values are {direction}: the {name} went from {figures[0]} to {figures[1]}")
+
+    def _spread_in_words(self) -> tuple[FindingKind, str]:
+        ends = numbers(*self.reference.quantiles(_BULK).tolist(), *self.current.quantiles(_BULK).tolist())
+        before, after = " to ".join(ends[:2]), " to ".join(ends[2:])
+        times, way = number(float(f"{max(self.ratio, 1 / self.ratio):.2g}")), "wider" if self.ratio > 1 else "narrower"
+        return ("spread", f"The spread is {times} times {way}: 90% of values span {after}, not {before}")
+
+    def _far_in_words(self) -> tuple[FindingKind, str]:
+        far = self._far()
+        above = self.current.below(self.low) < far.after_count / 2
+        furthest = self.current.values.item(-1 if above else 0)
+        low, high, extreme = numbers(*self.reference.quantiles(_TAILS).tolist(), furthest)
+        return (
+            "out_of_range",
+            f"{percent(far.after)} of values are far outside the usual range of {low} to {high}, "
+            f"{'up' if above else 'down'} to {extreme}",
+        )
+
+
+def _off_grid(reference: NumericSummary, current: NumericSummary) -> Shares | None:
+    """For a column that takes few values, the share of new ones among them.
+
+    A season moves a sensor's readings along its grid of values, and a change of offset or scale moves them off it.
+    """
+    inner = reference.ties[1:-1] if reference.complete and 4 * len(reference.values) < reference.count else np.empty(0)
+    if not (current.complete and 4 * len(inner) < inner.sum()):
+        return None
+    inside = (current.values > reference.values[0]) & (current.values < reference.values[-1])
+    values, counts = current.values[inside], current.ties[inside]
+    # A finer grid is only more decimals.
+    if len(values) < 3 or _usual_step(current) < 0.6 * _usual_step(reference):
+        return None
+    above = reference.values.searchsorted(values)
+    distances = np.minimum(reference.values[above] - values, values - reference.values[above - 1])
+    new = counts[distances > 1e-6 * np.abs(values)].sum()
+    return Shares(int((inner == 1).sum()), int(inner.sum()), int(new), int(counts.sum()))
+
+
+def _usual_step(column: NumericSummary) -> float:
+    return float(np.median(np.diff(column.values)))
+
+
+def _spread_ratios(before: Floats, after: Floats) -> Floats:
+    """Of the mean distance between matching quantiles, leaving out the outer 2.5% at each end."""
+    was, now = ((side[:, _MIDDLE:-1] - side[:, 1:_MIDDLE]).sum(axis=1) for side in (before, after))
+    # When nearly all values are one value, whether the rest reach the quantiles is chance. A flag has no spread.
+    varies = (before[:, 4] != before[:, -5]) & (after[:, 4] != after[:, -5])
+    varies &= (before[:, 1:] != before[:, :-1]).sum(axis=1) >= 2
+    return np.where(varies & (was < np.inf), np.minimum(np.maximum(now / was, 1 / _WIDEST_RATIO), _WIDEST_RATIO), 1.0)
+
+
+def _leapt(before: Floats, after: Floats) -> np.ndarray:
+    """An already common value that gets commoner is a shift of shares, and not stuck."""
+    return after >= np.minimum(2 * before, 1)
+
+
+def _stuck_value(reference: NumericSummary, current: NumericSummary, grid: Floats) -> Signal:
+    """The value whose share grew the most, beyond what the growth of the values around it explains."""
+    values = current.heavy_values(1 / _STUCK_CANDIDATES)
+    before = reference.most_between(values, values) / reference.count
+    after = current.fewest_between(values, values) / current.count
+    leapt = _leapt(before, after)
+    if not np.count_nonzero(leapt):
+        return unmoved("stuck")
+    below, up_to = reference.below(values) / reference.count, reference.at_most(values) / reference.count
+    low = np.minimum(reference.quantiles(below - 0.05), values)
+    high = np.maximum(reference.quantiles(up_to + 0.05), values)
+    around = [(side.at_most(high) - side.below(low)) / side.count for side in (reference, current)]
+    growth = np.maximum(1, (around[1] - after) / np.maximum(around[0] - before, 0.01))
+    excess = np.where(leapt, after - before * growth, 0)
+    best = int(excess.argmax())
+    value = float(values[best])
+    shares = Shares(before[best] * reference.count, reference.count, after[best] * current.count, current.count)
+
+    def words() -> tuple[FindingKind, str]:
+        now = f"{percent(shares.after)} of rows are now exactly {number(value, 7)}"
+        for end, side, lost in ((-1, "above", 1 - up_to[best]), (0, "below", below[best])):
+            # Clipping moves a tail onto the last value, so that value gains about what the tail held.
+            if value == current.values[end] and shares.after < 1 and 0.4 * shares.gain <= lost <= 2.5 * shares.gain:
+                return "clipping", f"Values look clipped: {now} and none is {side} it, where {percent(lost)} were"
+        return "stuck", f"{now}, up from {percent(shares.before)}"
+
+    # Where two rows are often equal anyway, as in a rating, it takes more to call a value stuck.
+    coarseness = int(np.count_nonzero(grid[:, None] == grid) - len(grid)) / len(grid) ** 2
+    size, floor = max(0.0, float(excess[best])), min(0.5, _STUCK_FLOOR + coarseness)
+    return Signal("stuck", size, floor, lambda: shares.test() * _STUCK_CANDIDATES, words)
+
+
+def _change_of_unit(before: list[float], after: list[float]) -> str | None:
+    """Words for it, if one factor of at least 2 carries the reference's quantiles onto the current ones."""
+    sizes = sum(map(abs, before[2:-2])), sum(map(abs, after[2:-2]))
+    factor = sizes[1] / sizes[0] if all(sizes) else 1.0
+    if not (2 <= factor < math.inf or 0 < factor <= 0.5):
+        return None
+    # The larger the factor, the less else it can be, and the rougher the match may be.
+    tolerance = min(0.5, 0.1 * abs(math.log(factor)))
+    # A unit scales the spread too. An offset does not, and nor does a value that is stuck.
+    width, new_width = before[-3] - before[2], (after[-3] - after[2]) / factor
+    round_factor = abs(math.log10(factor) - round(math.log10(factor))) < 1e-6
+    if not (width / 2 <= new_width <= width * 2 and (width or round_factor)):
+        return None
+    centred = abs(before[_MIDDLE]) < 0.25 * width
+    mismatch = sum(abs(now / factor - was) for was, now in zip(before[2:-2], after[2:-2], strict=True))
+    if mismatch > tolerance * sizes[0] or (centred and 0.2 < factor < 5):
+        return None
+    times = max(factor, 1 / factor)
+    decade = 10.0 ** round(math.log10(times)) if times < 1e300 else times
+    rounded = decade if abs(math.log(times / decade)) < tolerance / 2 else float(f"{times:.2g}")
+    return f"Values are about {number(rounded)} times {'larger' if factor > 1 else 'smaller'}: a change of unit?"

@@ -1,0 +1,52 @@
+"""Everything that is measured of a table, or of one segment, before anything is judged."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from driftgauge.estimators import CannotServe, Estimate
+from driftgauge.options import Options
+from driftgauge.profiles import Segment, Summary
+from driftgauge.signals.dependence import Dependence, measure_dependence
+from driftgauge.signals.fill_signals import lone_null_signals
+from driftgauge.signals.joint_score import JOINT_KEY, joint_columns, measure_joint
+from driftgauge.signals.measuring import Measurement, measure
+from driftgauge.signals.readings import Readings, segment_name
+from driftgauge.tables import ColumnType
+
+
+@dataclass(frozen=True)
+class Survey:
+    segment: Segment | None
+    columns: dict[str, Measurement]
+    dependence: list[Dependence]
+    joint: Estimate | CannotServe | None
+
+    def readings(self) -> Readings:
+        columns = {name: measured.readings() for name, measured in self.columns.items()}
+        for block in self.dependence:
+            for name, readings in block.readings():
+                columns[name].update(readings)
+        if isinstance(self.joint, Estimate) and math.isfinite(self.joint.score):
+            _, column, reading = JOINT_KEY
+            columns.setdefault(column, {})[reading] = math.sqrt(self.joint.score)
+        return {segment_name(self.segment): columns}
+
+
+def survey(
+    reference: Summary, current: Summary, types: Mapping[str, ColumnType], options: Options, segment: Segment | None
+) -> Survey:
+    names = list(types)
+    if segment is not None:
+        names = [name for name in names if name not in (options.segment_by or ()) and types[name] != "ignored"]
+    sides = {name: (reference.column_as(name, types[name]), current.column_as(name, types[name])) for name in names}
+    columns = measure(sides, options)
+    for name, signal in lone_null_signals(reference, current).items():
+        if name in columns and types[name] == "numeric":
+            columns[name].fill.append(signal)
+    if segment is not None:
+        return Survey(segment, columns, [], None)
+    numeric = [name for name in names if types[name] == "numeric" and columns[name].scored]
+    automatic = [name for name in numeric if columns[name].options.threshold is None]
+    joint = measure_joint(reference, current, joint_columns(types, options), options) if options.joint else None
+    return Survey(None, columns, list(measure_dependence(reference, current, automatic)), joint)

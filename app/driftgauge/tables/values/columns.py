@@ -1,0 +1,169 @@
+"""A column read as a given type."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+from unicodedata import normalize
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from driftgauge.errors import InputError
+from driftgauge.tables.reading import Table
+from driftgauge.tables.values.glancing import spaced
+from driftgauge.tables.values.numbers import NULL_SPELLINGS, DoubtfulNumberError, Notation, parse_numbers
+from driftgauge.wording import quoted
+
+# Only numeric and categorical columns keep values. An `empty` column has shown no value to tell its type by.
+ColumnType = Literal["numeric", "categorical", "identifier", "text", "date", "ignored", "empty"]
+
+_NULLS_AS_TYPED = sorted(
+    {case(word) for word in NULL_SPELLINGS for case in (str.lower, str.upper, str.title)} | {"NaN", "NaT"}
+)
+_NOT_PLAIN = (pl.Object, pl.Binary, pl.Duration, pl.Null)
+_GLANCE = 8192
+# The distinct values, and how often each occurs.
+_Counted = tuple[pl.Series, NDArray[np.int64]]
+_BOOLEAN_SPELLINGS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+
+
+@dataclass(slots=True)
+class Column:
+    """`values` holds floats for a numeric column, labels yet to be tidied for a categorical one, and otherwise
+    only whether each cell is filled. `unparsable` holds the text of the cells that are not numbers, if any."""
+
+    type: ColumnType
+    values: pl.Series
+    unparsable: pl.Series | None = None
+
+
+def read_column(table: Table, name: str, column_type: ColumnType) -> Column:
+    """Like `type_column`, but a number that could be read in two ways is refused."""
+    values = table.columns[name]
+    if column_type != "numeric":
+        return type_column(values, column_type)
+    try:
+        return Column(column_type, *_as_numbers(values, table.notation))
+    except DoubtfulNumberError as doubt:
+        row = (_as_text(values) == doubt.cell).arg_true()[0] + 1
+        raise InputError(
+            f"Row {row} has {quoted(doubt.cell)} in column {quoted(name)}, where the mark could set off decimals or "
+            "thousands. Set decimal=. if this file writes a half as 0.5, or decimal=, if it writes 0,5.",
+            field="decimal",
+            column=name,
+            row=row,
+        ) from None
+
+
+def type_column(values: pl.Series, column_type: ColumnType) -> Column:
+    if column_type == "numeric":
+        return Column(column_type, *as_numbers(values))
+    if column_type == "categorical":
+        return Column(column_type, values if _is_plain(values) else _as_text(values))
+    return Column(column_type, is_filled(values, spelled_nulls=column_type in ("date", "identifier")))
+
+
+def as_numbers(values: pl.Series, notation: Notation = ".") -> tuple[pl.Series, pl.Series | None]:
+    """The column as floats, and the text of the cells that are neither numbers nor null. In doubt, 1.234 is small."""
+    return _as_numbers(values, "," if notation == "," else ".")
+
+
+def _as_numbers(values: pl.Series, notation: Notation) -> tuple[pl.Series, pl.Series | None]:
+    dtype = values.dtype
+    if isinstance(dtype, pl.Float64):
+        return values, None
+    if isinstance(dtype, pl.Duration):
+        return values.dt.total_microseconds() / 1e6, None
+    if isinstance(dtype, pl.Decimal):
+        # Through text, so that 0.1 is the same float as it is in a CSV file.
+        return values.cast(pl.String).cast(pl.Float64), None
+    if dtype.is_numeric() or isinstance(dtype, pl.Null):
+        return values.cast(pl.Float64), None
+    return parse_numbers(_as_text(values), notation)
+
+
+def as_labels(values: pl.Series) -> pl.Series:
+    """Labels as typed, apart from outer spaces, Unicode normalisation and the spellings of true and false."""
+    text = _as_text(values)
+    typed = text.unique().drop_nulls().to_list()
+    labels = [label or None for label in _tidied(typed)]
+    untidy = {cell: label for cell, label in zip(typed, labels, strict=True) if label != cell}
+    return text.replace(untidy) if untidy else text
+
+
+def count_labels(values: pl.Series) -> tuple[list[str], NDArray[np.int64]]:
+    """The labels, and how often each occurs. Counting comes first, so that only the distinct values need tidying."""
+    distinct, counts = _value_counts(values)
+    text = _as_text(distinct)
+    cells = [cell or "" for cell in text.to_list()] if text.has_nulls() else text.to_list()
+    labels = _tidied(cells)
+    # Values that differ can read alike, as times within a second do.
+    if labels == cells and (text is distinct or len(set(labels)) == len(labels)):
+        return (labels, counts) if all(labels) else (list(filter(None, labels)), counts[list(map(bool, labels))])
+    counted: dict[str, int] = {}
+    for label, count in zip(labels, counts.tolist(), strict=True):
+        if label:
+            counted[label] = counted.get(label, 0) + count
+    return list(counted), np.array(list(counted.values()), dtype=np.int64)
+
+
+def _value_counts(values: pl.Series) -> _Counted:
+    """Long columns of very few or very many labels are counted by sorting 64-bit hashes, in a third of the time."""
+    if len(values) < 5 * _GLANCE or not isinstance(values.dtype, pl.String):
+        return _grouped(values)
+    common = _grouped(spaced(values, _GLANCE))[0]
+    if len(common) < _GLANCE / 20:
+        return _count_few(values, common)
+    return _count_many(values) if len(common) > 0.95 * _GLANCE else _grouped(values)
+
+
+def _count_few(values: pl.Series, common: pl.Series) -> _Counted:
+    hashes = pl.concat([common, values]).hash()
+    known, rest = np.split(hashes.to_numpy(), [len(common)])
+    ordered = np.sort(rest)
+    found = ordered.searchsorted(known, "right") - ordered.searchsorted(known)
+    if found.sum() == len(values):
+        return common, found
+    rare, counts = _grouped(values.filter(~hashes.slice(len(common)).is_in(known.tolist())))
+    return pl.concat([common, rare]), np.concatenate([found, counts])
+
+
+def _count_many(values: pl.Series) -> _Counted:
+    hashes = values.hash().to_numpy()
+    order = hashes.argsort()
+    ordered = hashes.take(order)
+    firsts = np.append(True, ordered[1:] != ordered[:-1]).nonzero()[0]
+    return values[order.take(firsts)], np.diff(firsts, append=len(values))
+
+
+def _grouped(values: pl.Series) -> _Counted:
+    distinct, counts = values.value_counts().get_columns()
+    return distinct, counts.to_numpy().astype(np.int64)
+
+
+def _tidied(cells: list[str]) -> list[str]:
+    """An empty label is a null."""
+    labels = list(map(partial(normalize, "NFC"), map(str.strip, cells)))
+    return list(map(_BOOLEAN_SPELLINGS.get, labels, labels))
+
+
+def is_filled(values: pl.Series, *, spelled_nulls: bool = False) -> pl.Series:
+    if values.dtype == pl.String:
+        return ~values.str.strip_chars().is_in(_NULLS_AS_TYPED if spelled_nulls else [""]).fill_null(True)
+    return values.is_not_nan().fill_null(False) if values.dtype.is_float() else values.is_not_null()
+
+
+def _is_plain(values: pl.Series) -> bool:
+    return not (values.dtype.is_nested() or isinstance(values.dtype, _NOT_PLAIN))
+
+
+def _as_text(values: pl.Series) -> pl.Series:
+    if isinstance(values.dtype, pl.String):
+        return values
+    if values.dtype.is_float():
+        # 7.0 is the label 7: pandas turns whole numbers into floats as soon as one is missing.
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if _is_plain(values) or values.dtype == pl.Null:
+        return values.cast(pl.String)
+    return pl.Series([None if value is None else str(value) for value in values.to_list()], dtype=pl.String)

@@ -1,0 +1,213 @@
+"""The verdict on one column."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from driftgauge.estimators import ESTIMATORS, Pair
+from driftgauge.estimators.cells import NumericCells, just_below
+from driftgauge.estimators.label_cells import LabelCells
+from driftgauge.profiles import ColumnSummary, FillSummary, NumericSummary
+from driftgauge.report import ColumnReport, Finding, FindingKind, Histogram, Side, Status
+from driftgauge.signals.fill_signals import rows_of, unparsable_in_words
+from driftgauge.signals.measuring import Measurement, Scored
+from driftgauge.signals.noise import deviations, noise_shift
+from driftgauge.signals.signal import Shares, Signal
+from driftgauge.tables import ColumnType
+from driftgauge.verdicts.history import History
+from driftgauge.wording import number, numbers, quoted
+
+# The smallest change that matters, as a shift in standard deviations. It scores 0.1 with js.
+SMALLEST_SHIFT = 0.24
+_SKIPPED: dict[ColumnType, str] = {
+    "identifier": "Not scored: its values are identifiers or a counter. Set its type in `columns` to score it.",
+    "text": "Not scored: it holds free text or nested values. Set its type in `columns` to score it.",
+    "date": "Not scored: it holds dates or times. Set its type in `columns` to score it.",
+    "ignored": "Not scored: it is ignored, or its values were not kept.",
+}
+
+
+@dataclass(slots=True)
+class Standards:
+    """What a change to one column must pass. `alpha` is one test's false-alarm rate."""
+
+    alpha: float
+    history: History
+    segment: str
+    column: str
+
+    def usual(self, reading: str, floor: float, most: float = math.inf) -> float:
+        """The reading's learned limit."""
+        return self.history.limit((self.segment, self.column, reading), floor, most)
+
+    def findings(self, signals: list[Signal], *, learned: bool = True) -> list[Finding]:
+        findings = []
+        for signal in signals:
+            if signal.size > signal.floor and signal.size > (limit := self._limit(signal, learned)):
+                kind, message = signal.words()
+                findings.append(Finding(kind=kind, message=message, value=signal.size, limit=limit))
+        return findings
+
+    def _limit(self, signal: Signal, learned: bool) -> float:
+        """The size above which the change matters, is unusual, and is beyond sampling noise."""
+        limit = max(signal.floor + signal.error, self.usual(signal.name, signal.floor, signal.most) if learned else 0.0)
+        if signal.size <= limit:
+            return limit
+        # Noise is in proportion to size: it is as many times smaller as the test has deviations to spare.
+        return max(limit, signal.size * deviations(self.alpha) / max(deviations(signal.test()), 1e-9))
+
+
+def judge_column(name: str, kind: ColumnType, measured: Measurement, standards: Standards) -> ColumnReport:
+    reference, current, options, scored = measured.reference, measured.current, measured.options, measured.scored
+    fewest_rows, fewest_values = min(rows_of(reference), rows_of(current)), min(reference.count, current.count)
+    findings, notes = [], []
+    if fewest_rows >= options.min_rows and kind not in ("ignored", "empty") and reference.count:
+        findings = _most_telling(standards.findings(measured.fill))
+    if isinstance(current, NumericSummary) and current.unparsable and all(one.kind != "type" for one in findings):
+        notes.append(f"{unparsable_in_words(current)}.")
+    status: Status = "ok"
+    if kind in _SKIPPED:
+        status = "skipped"
+        notes.append(_SKIPPED[kind])
+    elif isinstance(current, FillSummary) and reference.count:
+        status = "insufficient_data"
+        notes.append("Not scored: its values were not kept, since it had another type when they were read.")
+    elif fewest_values < options.min_rows:
+        status = "insufficient_data"
+        where = "reference" if reference.count == fewest_values else "current table"
+        notes.append(f"The {where} has {fewest_values:,} values, and min_rows is {options.min_rows:,}.")
+    figures: dict[str, Any] = {}
+    if scored:
+        estimate, threshold = scored.estimate, None
+        notes += estimate.notes
+        if status == "ok":
+            automatic = options.threshold is None
+            threshold = _threshold(scored, standards) if options.threshold is None else options.threshold
+            findings += _value_findings(scored, threshold, automatic, standards)
+        figures = {
+            "method": scored.method,
+            "score": finite(estimate.score),
+            "threshold": threshold,
+            "p_value": scored.p_value,
+            "details": estimate.details,
+            "histogram": _histogram(scored.pair),
+        }
+    return ColumnReport(
+        column=name,
+        type=kind,
+        status="drifted" if findings else status,
+        findings=findings,
+        notes=notes,
+        reference=side(reference),
+        current=side(current),
+        **figures,
+    )
+
+
+def raised_without_evidence(threshold: float, score: float, power: int, p_value: float, alpha: float) -> float:
+    """The threshold, raised to the score's own noise level if a distribution-free test sees only noise.
+
+    The noise of a score is known only roughly, and not at all for a fit to heavy tails. This keeps every method's
+    false alarms within `alpha`.
+    """
+    if p_value <= alpha or not threshold < score < math.inf:
+        return threshold
+    return finite(score * (deviations(alpha) / max(deviations(p_value), 1.0)) ** power) or score
+
+
+def side(column: ColumnSummary) -> Side:
+    if not isinstance(column, NumericSummary):
+        return Side(count=column.count, nulls=column.nulls)
+    if not column.count:
+        return Side(count=0, nulls=column.nulls, infinities=column.infinities, unparsable=column.unparsable)
+    return Side(
+        count=column.count,
+        nulls=column.nulls,
+        infinities=column.infinities,
+        unparsable=column.unparsable,
+        mean=finite(column.mean),
+        std=finite(math.sqrt(column.variance)),
+        min=column.values.item(0),
+        median=column.median,
+        max=column.values.item(-1),
+    )
+
+
+def finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _threshold(scored: Scored, standards: Standards) -> float:
+    """The score above which a change matters, is beyond noise, and is beyond the column's usual variation."""
+    pair, estimate, estimator = scored.pair, scored.estimate, ESTIMATORS[scored.method]
+    noise = noise_shift(estimate.freedom, standards.alpha, pair.reference.count, pair.current.count)
+    shrinking = 1.5 * (pair.reference.error + pair.current.error) * min(estimate.freedom, 25)
+    floor = estimator.score_of_shift(SMALLEST_SHIFT, pair.tuning.base)
+    threshold = max(
+        estimator.score_of_shift(max(SMALLEST_SHIFT, noise + shrinking), pair.tuning.base)
+        + deviations(standards.alpha) * estimate.standard_error,
+        standards.usual(scored.reading, floor ** (1 / estimator.power)) ** estimator.power,
+    )
+    p_value = scored.p_value
+    if estimate.score > threshold and p_value > standards.alpha:
+        p_value = min([p_value, *(signal.test() for signal in scored.signals)])
+    return raised_without_evidence(threshold, estimate.score, estimator.power, p_value, standards.alpha)
+
+
+def _value_findings(scored: Scored, threshold: float, automatic: bool, standards: Standards) -> list[Finding]:
+    """With an explicit threshold the score alone decides, and the signals only put the change into words."""
+    score = scored.estimate.score
+    findings = standards.findings(scored.signals) if automatic else []
+    if score > threshold and not findings:
+        described = standards.findings(scored.signals, learned=False) or [_cell_in_words(scored.pair.cells)]
+        findings = [finding.model_copy(update={"value": finite(score), "limit": threshold}) for finding in described]
+    return _most_telling(findings)
+
+
+def _most_telling(findings: list[Finding]) -> list[Finding]:
+    """A cause comes before, and in place of, the changes that it brings with it."""
+    if len(findings) < 2:
+        return findings
+    by_kind: dict[FindingKind, Finding] = {}
+    for finding in findings:
+        by_kind.setdefault(finding.kind, finding)
+    if "unit" in by_kind:
+        return [by_kind["unit"]]
+    if "off_grid" in by_kind:
+        return [by_kind[kind] for kind in ("shift", "spread", "off_grid") if kind in by_kind]
+    causes = [finding for finding in by_kind.values() if finding.kind not in ("shift", "spread", "label_share")]
+    return causes or list(by_kind.values())
+
+
+def _cell_in_words(cells: NumericCells | LabelCells) -> Finding:
+    totals = cells.reference.sum(), cells.current.sum()
+    index = int(np.abs(np.sqrt(cells.current / totals[1]) - np.sqrt(cells.reference / totals[0])).argmax())
+    shares = Shares(cells.reference[index], totals[0], cells.current[index], totals[1])
+    if isinstance(cells, LabelCells):
+        where = quoted(cells.labels[index]) if index < len(cells.labels) else _pool_in_words(cells.members(index))
+    elif index in (0, len(cells.edges)):
+        where = f"values above {number(cells.edges[-1])}" if index else f"values below {number(cells.edges[0])}"
+    elif cells.edges[index - 1] == just_below(np.array(cells.edges[index])):
+        where = f"the value {number(cells.edges[index])}"
+    else:
+        where = "values from {} to {}".format(*numbers(cells.edges[index - 1], cells.edges[index]))
+    return Finding(kind="distribution", message=f"The distribution has changed: the share of {where} {shares}")
+
+
+def _pool_in_words(pool: list[str]) -> str:
+    return f"{len(pool):,} rare labels such as {quoted(min(pool))}" if len(pool) > 1 else "rare labels"
+
+
+def _histogram(pair: Pair) -> Histogram:
+    cells = pair.cells
+    counts = cells.reference, cells.current
+    if isinstance(cells, LabelCells):
+        named, pooled = len(cells.labels), len(cells.reference) > len(cells.labels)
+        reference, current = (side[:named] + [sum(side[named:])] * pooled for side in (c.tolist() for c in counts))
+        return Histogram(labels=[*cells.labels, *[None] * pooled], reference=reference, current=current)
+    if not (pair.reference.complete and pair.current.complete):
+        # Counts from a shrunk summary can end in a half. Rounding their running total keeps the sum right.
+        counts = np.diff(np.floor(counts[0].cumsum()), prepend=0), np.diff(np.floor(counts[1].cumsum()), prepend=0)
+    return Histogram(edges=cells.edges, reference=counts[0].tolist(), current=counts[1].tolist())

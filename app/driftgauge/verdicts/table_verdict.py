@@ -1,0 +1,191 @@
+"""The verdict on a whole table."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftgauge.options import Options
+from driftgauge.profiles import Part, Profile, Segment, Summary
+from driftgauge.profiles.layout import MOST_SEGMENTS
+from driftgauge.report import ColumnReport, Finding, JointReport, Report, Rows, SegmentReport, overall_status
+from driftgauge.signals.joint_score import joint_columns
+from driftgauge.signals.readings import Readings, segment_name
+from driftgauge.signals.survey import Survey, survey
+from driftgauge.tables import ColumnType
+from driftgauge.verdicts.column_verdict import Standards, judge_column, side
+from driftgauge.verdicts.dependence_verdict import dependence_findings
+from driftgauge.verdicts.history import FEWEST_WINDOWS, History
+from driftgauge.verdicts.joint_verdict import judge_joint
+from driftgauge.wording import quoted
+
+# The chance that sampling noise raises any finding in a table, shared out among all its tests (Bonferroni).
+FALSE_ALARM_RATE = 0.005
+_TESTS_PER_COLUMN = 6
+_NO_ROWS = Summary(0, {}, 0)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The report, and the surveys behind it: of the whole table, and then of each segment."""
+
+    report: Report
+    surveys: list[Survey]
+
+    def readings(self, *, without_drifted: bool) -> Readings:
+        """What later windows can learn from."""
+        readings: Readings = {}
+        parts = [self.report.columns, *(segment.columns for segment in self.report.segments)]
+        for surveyed, columns in zip(self.surveys, parts, strict=True):
+            readings |= surveyed.readings()
+            for column in columns if without_drifted else ():
+                if column.status == "drifted":
+                    readings[segment_name(surveyed.segment)].pop(column.column, None)
+        return readings
+
+
+def judge(reference: Profile, current: Profile, options: Options, history: History) -> Verdict:
+    types = reference.layout.types
+    segments = list(dict.fromkeys([*reference.segments, *current.segments]))[: 2 * MOST_SEGMENTS]
+    # The segments together get as much of the rate as the whole table does, however many they are.
+    alpha = FALSE_ALARM_RATE / (_TESTS_PER_COLUMN * max(1, len(types))) / (2 if segments else 1)
+
+    with np.errstate(all="ignore"):  # Values near the largest float overflow, and such figures are left out.
+        whole = survey(reference.whole, current.whole, types, options, None)
+        columns = _judge_columns(whole, types, history, alpha)
+        _add_dependence(columns, whole, history, alpha)
+        _add_schema_changes(columns, reference, current, options)
+        joint = _judge_joint(whole, columns, types, options, history, alpha)
+        surveys, segment_reports = [whole], []
+        present = {name: kind for name, kind in types.items() if name in current.whole.columns}
+        for segment in segments:
+            sides = [side.parts.get(Part(None, segment), _NO_ROWS) for side in (reference, current)]
+            surveys.append(survey(sides[0], sides[1], present, options, segment))
+            judged = _judge_columns(surveys[-1], types, history, alpha / len(segments))
+            segment_reports.append(_segment_report(segment, sides, list(judged.values()), options))
+
+    parts: list[ColumnReport | SegmentReport | JointReport] = [*columns.values(), *segment_reports]
+    report = Report(
+        status=overall_status(part.status for part in ([*parts, joint] if joint else parts)),
+        rows=Rows(reference=reference.rows, current=current.rows),
+        approximate=not (reference.whole.complete and current.whole.complete),
+        columns=list(columns.values()),
+        findings=_segment_mix(columns, segment_reports, options),
+        joint=joint,
+        segments=segment_reports,
+        history_windows=history.windows if history.windows >= FEWEST_WINDOWS else 0,
+        notes=_history_notes(history, options),
+    )
+    return Verdict(report, surveys)
+
+
+def unjudged(current: Profile, reason: str) -> Report:
+    """The report on a table that has nothing to be compared with."""
+    columns = [
+        ColumnReport(column=name, type=current.layout.types[name], status="insufficient_data", current=side(column))
+        for name, column in current.whole.columns.items()
+    ]
+    return Report(
+        status="insufficient_data", rows=Rows(reference=0, current=current.rows), columns=columns, notes=[reason]
+    )
+
+
+def _judge_columns(
+    surveyed: Survey, types: Mapping[str, ColumnType], history: History, alpha: float
+) -> dict[str, ColumnReport]:
+    segment = segment_name(surveyed.segment)
+    return {
+        name: judge_column(name, types[name], measured, Standards(alpha, history, segment, name))
+        for name, measured in surveyed.columns.items()
+    }
+
+
+def _add_dependence(columns: dict[str, ColumnReport], whole: Survey, history: History, alpha: float) -> None:
+    explained = {name for name, column in columns.items() if column.status != "ok"}
+    for block in whole.dependence:
+        for name, finding in dependence_findings(block, alpha, history, explained).items():
+            columns[name].findings.append(finding)
+            columns[name].status = "drifted"
+
+
+def _add_schema_changes(
+    columns: dict[str, ColumnReport], reference: Profile, current: Profile, options: Options
+) -> None:
+    if not current.rows:
+        return
+    for name, column in columns.items():
+        if name in current.whole.columns or column.type == "ignored":
+            continue
+        # JSON records leave out their nulls, so a column that is mostly null can be absent by chance.
+        mostly_null = 2 * reference.whole.columns[name].nulls > reference.rows
+        if not mostly_null and current.rows >= options.for_column(name).min_rows:
+            column.status = "drifted"
+        column.findings = [Finding(kind="schema", message="The column is missing")]
+        column.notes, column.current = [], None
+    for name, summary in current.whole.columns.items():
+        kind = current.layout.types[name]
+        if name not in columns and name != options.timestamp and kind != "ignored":
+            finding = Finding(kind="schema", message="The column is new: the reference does not have it")
+            columns[name] = ColumnReport(
+                column=name, type=kind, status="skipped", findings=[finding], current=side(summary)
+            )
+
+
+def _judge_joint(
+    whole: Survey,
+    columns: dict[str, ColumnReport],
+    types: Mapping[str, ColumnType],
+    options: Options,
+    history: History,
+    alpha: float,
+) -> JointReport | None:
+    if whole.joint is None:
+        return None
+    names = joint_columns(types, options)
+    scored = [whole.columns[name].scored for name in names if name in whole.columns]
+    p_values = [signal.test() for one in scored if one for signal in one.signals]
+    p_values += [
+        columns[name].p_value or 0.0 for name in names if name in columns and columns[name].p_value is not None
+    ]
+    for block in whole.dependence:
+        inside = np.isin(block.names, names)
+        strongest = (block.size / block.noise)[np.outer(inside, inside)].max(initial=0)
+        p_values.append(math.erfc(strongest / math.sqrt(2)) * len(block.names))
+    return judge_joint(names, whole.joint, options, alpha, history, min(p_values, default=1.0))
+
+
+def _segment_report(
+    segment: Segment, sides: list[Summary], columns: list[ColumnReport], options: Options
+) -> SegmentReport:
+    return SegmentReport(
+        segment=dict(zip(options.segment_by or (), segment, strict=True)),
+        status=overall_status(column.status for column in columns),
+        rows=Rows(reference=sides[0].rows, current=sides[1].rows),
+        columns=columns,
+    )
+
+
+def _segment_mix(columns: dict[str, ColumnReport], segments: list[SegmentReport], options: Options) -> list[Finding]:
+    drifted = {name for name, column in columns.items() if column.status == "drifted"}
+    judged = [segment for segment in segments if segment.status != "insufficient_data"]
+    if not (drifted & set(options.segment_by or ())) or not judged or any(one.status == "drifted" for one in judged):
+        return []
+    totals = sum(one.rows.reference for one in segments), sum(one.rows.current for one in segments)
+    if sum(one.rows.current for one in judged) < 0.98 * totals[1]:
+        return []
+    keys = " and ".join(map(quoted, options.segment_by or ()))
+    message = f"Only the mix of segments has changed: within each value of {keys}, no column has drifted"
+    return [Finding(kind="segment_mix", message=message)]
+
+
+def _history_notes(history: History, options: Options) -> list[str]:
+    count = history.windows
+    if not options.window or count >= 10:
+        return []
+    if count >= FEWEST_WINDOWS:
+        return [f"There is little history to learn from ({count} windows), so the learned limits are wide."]
+    return [
+        f"There is too little history to learn the usual variation from: it takes {FEWEST_WINDOWS} windows, "
+        "cut by `timestamp`. Ordinary differences between windows may count as drift."
+    ]
