@@ -1,10 +1,12 @@
+import importlib
 import os
+import pkgutil
 import shutil
 
 import pytest
 from hypothesis import settings
-from hypothesis.internal.conjecture import providers
 
+import driftgauge
 from driftgauge.cli.demo import read_flights
 from driftgauge.store import Database, migrate
 from support.postgres import Postgres, programs_folder
@@ -15,8 +17,10 @@ pytest_plugins = ["support.proxy"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
-# Otherwise examples borrow constants from whichever modules are loaded, and so vary with the order of the tests.
-providers._get_local_constants = providers.Constants
+# Examples borrow constants from the modules that are loaded. With all of them loaded, the order of tests cannot matter.
+for module in pkgutil.walk_packages(driftgauge.__path__, "driftgauge."):
+    if module.name != "driftgauge.__main__":
+        importlib.import_module(module.name)
 
 
 def pytest_addoption(parser):

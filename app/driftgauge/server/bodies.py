@@ -4,7 +4,7 @@ import asyncio
 import io
 from collections.abc import AsyncIterator
 from contextlib import nullcontext
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 from starlette.datastructures import UploadFile
@@ -65,8 +65,7 @@ async def _read_form(request: Request, body: Body) -> dict[str, Any] | None:
             if name in fields:
                 raise InputError(f"The field {quoted(name)} is given twice. Give it once.", field=name)
             if isinstance(value, UploadFile):
-                held = cast(Any, value.file)._file  # The BytesIO of a spooled file. Reading would copy it.
-                fields[name] = Upload(held.getvalue(), (value.content_type or "").lower())
+                fields[name] = Upload(await value.read(), (value.content_type or "").lower())
             elif name in ("reference", "current", "options"):
                 fields[name] = Upload(value.encode())
             elif len(value) > _LONGEST_OPTION:
