@@ -1,165 +1,192 @@
-"""What the client returns. Fields that a newer server adds are kept, and kinds and states are plain text."""
+"""What the API returns, for the server that writes it and the client that reads it."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from driftgauge.rendering.displayed import DisplayedReport
+from driftgauge.report import Open, Reply, Status
+from driftgauge.tables import ColumnType
 
+T = TypeVar("T")
 Segment = dict[str, str | None]
+AlertState = Literal["pending", "firing", "resolved"]
+AlertKind = Literal["drift", "no_data", "check_failed"]
+Reason = Literal[
+    "drifted", "severity_changed", "no_data", "check_failed",
+    "cleared", "rescored", "recovered", "reference_changed", "options_changed", "erased",
+    "acknowledged", "unacknowledged",
+]  # fmt: skip
+Severity = Literal["warning", "critical"]
+ChannelType = Literal["webhook", "apprise"]
+DeliveryState = Literal["pending", "delivered", "failed", "cancelled"]
+# Each scope includes those before it.
+Scope = Literal["read", "write", "admin"]
 
 
-class Reply(BaseModel):
-    model_config = ConfigDict(extra="allow", defer_build=True)
+class Items(Reply, Generic[T]):
+    items: list[T] = Field(description="Newest first.")
+    next: str | None = Field(description="Pass this as `cursor` for the next page. Null on the last page.")
 
 
 class Monitor(Reply):
-    name: str
+    """A monitor's options, and how it stands."""
+
+    name: str = Field(examples=["flights"])
     created_at: datetime
-    reference_version: int | None
-    rows_received: int
+    reference_version: int | None = Field(examples=[1])
+    rows_received: int = Field(description="All the rows ever accepted, with those since replaced or erased.")
     last_received_at: datetime | None
-    column_types: dict[str, str]
-    file_habits: dict[str, Any]
+    column_types: dict[str, Open[ColumnType]] = Field(examples=[{"dep_time": "numeric", "carrier": "categorical"}])
+    file_habits: dict[str, Any] = Field(description="What its files have settled, for a client that reads them itself.")
 
     @property
     def options(self) -> dict[str, Any]:
-        """All its options, as `put_monitor` takes them."""
-        return dict(self.model_extra or {})
+        """All its options, as `put_monitor` takes them.
+
+        A newer server's further fields are among them: it takes its options back, and passes over the rest.
+        """
+        return self.model_dump(mode="json", exclude=set(Monitor.model_fields))
 
 
 class Reference(Reply):
-    version: int
+    version: int = Field(examples=[1])
     created_at: datetime
-    rows: int
-    windows: int
-    column_types: dict[str, str]
+    rows: int = Field(examples=[27004])
+    windows: int = Field(description="How many windows it has to learn the usual variation from.", examples=[31])
+    column_types: dict[str, Open[ColumnType]] = Field(examples=[{"dep_time": "numeric", "carrier": "categorical"}])
 
 
 class Accepted(Reply):
-    rows: int
-    windows: int
-    duplicate: bool
+    rows: int = Field(description="The rows stored.")
+    windows: int = Field(description="The windows that they fell into.")
+    duplicate: bool = Field(default=False, description="Whether this idempotency key had already stored them.")
 
 
 class Check(DisplayedReport):
-    model_config = ConfigDict(extra="allow")
+    """A stored report. One from `POST /v1/compare` has no monitor and no window."""
 
     id: int
-    monitor: str | None
+    monitor: str | None = Field(examples=["flights"])
     window_start: datetime | None
     window_end: datetime | None
-    closed: bool
+    closed: bool = Field(description="False if the window was still open. Such a check moves no alert.")
     reference_version: int | None
-    created_at: datetime
-    options: dict[str, Any]
+    created_at: datetime = Field(description="When it was last scored.")
+    options: dict[str, Any] = Field(description="The options that it was scored with.")
 
 
 class Score(Reply):
-    column: str
-    segment: Segment | None
+    column: str = Field(examples=["dep_time"])
+    segment: Segment | None = Field(examples=[None])
     window_start: datetime
-    method: str | None
-    score: float | None
-    threshold: float | None
-    status: str
+    method: str | None = Field(examples=["js"])
+    score: float | None = Field(examples=[0.45])
+    threshold: float | None = Field(examples=[0.15])
+    status: Open[Status]
     check_id: int
 
 
 class Alert(Reply):
     id: int
-    monitor: str
-    column: str | None
-    segment: Segment | None
-    kind: str
-    state: str
-    severity: str
-    message: str
-    started_at: datetime
-    fired_at: datetime | None
-    resolved_at: datetime | None
-    resolution: str | None
-    check_id: int | None
+    monitor: str = Field(examples=["flights"])
+    column: str | None = Field(description="Null if it is about the whole table or monitor.", examples=["dep_time"])
+    segment: Segment | None = Field(examples=[None])
+    kind: Open[AlertKind]
+    state: Open[AlertState]
+    severity: Open[Severity]
+    message: str = Field(description="Its latest findings.", examples=["Nulls rose from 1.9% to 50.8%."])
+    started_at: datetime = Field(description="For drift, the start of the first drifted window.")
+    fired_at: datetime | None = Field(description="Null if it has only been pending.")
+    resolved_at: datetime | None = Field(
+        description="For drift that cleared, the start of the window that resolved it."
+    )
+    resolution: Open[Reason] | None
+    check_id: int | None = Field(description="The check that the message comes from.")
     acknowledged_at: datetime | None
-    acknowledged_by: str | None
-    comment: str | None
+    acknowledged_by: str | None = Field(description="The name of the key.")
+    comment: str | None = Field(description="The acknowledgement's.")
 
 
 class AlertEvent(Reply):
-    at: datetime
-    window_start: datetime | None
-    state: str
-    severity: str
-    reason: str
+    at: datetime = Field(description="When the transition was made.")
+    window_start: datetime | None = Field(description="The window that caused it.")
+    state: Open[AlertState]
+    severity: Open[Severity]
+    reason: Open[Reason]
     message: str
     check_id: int | None
 
 
 class AlertWithEvents(Alert):
-    events: list[AlertEvent]
+    events: list[AlertEvent] = Field(description="Every transition, oldest first.")
 
 
 class Silence(Reply):
     id: int
-    monitor: str
-    column: str | None
+    monitor: str = Field(examples=["flights"])
+    column: str | None = Field(description="Null for every alert of the monitor.", examples=["dep_time"])
     starts_at: datetime
     ends_at: datetime
     comment: str
-    created_by: str
+    created_by: str = Field(description="The name of the key.")
     created_at: datetime
 
 
 class Attempt(Reply):
     at: datetime
     ok: bool
-    detail: str
+    detail: str = Field(examples=["The receiver answered 200."])
 
 
 class Channel(Reply):
-    name: str
-    type: str
-    service: str
-    min_severity: str
+    """A channel, without its URL or secret."""
+
+    name: str = Field(examples=["on-call"])
+    type: Open[ChannelType]
+    service: str = Field(examples=["Slack"])
+    min_severity: Open[Severity]
     created_at: datetime
-    last_result: Attempt | None
+    last_result: Attempt | None = Field(description="Of the latest attempt or test.")
 
 
 class SetChannel(Channel):
-    secret: str | None = Field(repr=False)
+    secret: str | None = Field(
+        repr=False, description="The signing secret, if this call made one. It is never shown again."
+    )
 
 
 class Delivery(Reply):
-    id: str
-    channel: str
-    monitor: str
-    state: str
+    id: str = Field(description="The same on every attempt. A webhook gets it as `webhook-id`.")
+    channel: str = Field(examples=["on-call"])
+    monitor: str = Field(examples=["flights"])
+    state: Open[DeliveryState]
     created_at: datetime
     attempts: int
-    detail: str | None
-    next_attempt_at: datetime | None
+    detail: str | None = Field(description="How the latest attempt went.", examples=["The receiver answered 200."])
+    next_attempt_at: datetime | None = Field(description="At the earliest: it also waits for those before it.")
     finished_at: datetime | None
 
 
 class Key(Reply):
     id: int
-    name: str
-    hint: str
-    scope: str
-    monitors: list[str] | None
+    name: str = Field(examples=["model-server"])
+    hint: str = Field(description="The key's first characters.", examples=["dg_k3Xq"])
+    scope: Open[Scope]
+    monitors: list[str] | None = Field(description="Null if it covers them all.")
     created_at: datetime
     revoked_at: datetime | None
 
 
 class IssuedKey(Key):
-    key: str = Field(repr=False)
+    key: str = Field(repr=False, description="The key itself. It is never shown again.")
 
 
 class Method(Reply):
-    name: str
+    name: str = Field(examples=["js"])
     description: str
     use_when: str
-    column_types: list[str]
-    options: list[str]
-    joint: bool
+    column_types: list[str] = Field(examples=[["numeric", "categorical"]])
+    options: list[str] = Field(examples=[["bins", "binning", "base"]])
+    joint: bool = Field(description="Whether it is set as `joint`, not as `method`.")

@@ -1,10 +1,10 @@
 """The report's data."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic_core
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
 from driftgauge.tables import ColumnType
 
@@ -14,21 +14,26 @@ FindingKind = Literal[
     "label_share", "new_labels", "vanished_labels", "renamed_label",
     "nulls", "infinities", "type", "schema", "dependence", "rows", "segment_mix",
 ]  # fmt: skip
-_WORST_FIRST: tuple[Status, ...] = ("drifted", "insufficient_data", "ok", "skipped")
+_WORST_FIRST = {"drifted": 0, "insufficient_data": 1, "ok": 2, "skipped": 3}
+T = TypeVar("T")
+# One of the words that the OpenAPI document lists, or one that a newer server has added.
+Open = Annotated[T, SkipValidation]
 
 
-class _Data(BaseModel):
-    model_config = ConfigDict(defer_build=True, json_schema_serialization_defaults_required=True)
+class Reply(BaseModel):
+    """A report, a part of one, or anything else that the API returns. Fields that a newer server adds are kept."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True, json_schema_serialization_defaults_required=True)
 
 
-class Finding(_Data):
-    kind: FindingKind
+class Finding(Reply):
+    kind: Open[FindingKind]
     message: str
     value: float | None = Field(default=None, description="The size of the change, in the unit of its kind.")
     limit: float | None = Field(default=None, description="The largest `value` that would not have been drift.")
 
 
-class Side(_Data):
+class Side(Reply):
     """One table's figures for a column. `count` is the number of usable values."""
 
     count: int
@@ -42,7 +47,7 @@ class Side(_Data):
     max: float | None = None
 
 
-class Histogram(_Data):
+class Histogram(Reply):
     """Each side's counts in the same cells."""
 
     edges: list[float] | None = Field(default=None, description="Cells are right-closed, with an open one at each end.")
@@ -51,10 +56,10 @@ class Histogram(_Data):
     current: list[int] = []
 
 
-class ColumnReport(_Data):
+class ColumnReport(Reply):
     column: str
-    type: ColumnType
-    status: Status
+    type: Open[ColumnType]
+    status: Open[Status]
     method: str | None = None
     score: float | None = Field(default=None, description="Higher means more change. Finite, or null.")
     threshold: float | None = Field(default=None, description="A score above this is drift.")
@@ -67,10 +72,10 @@ class ColumnReport(_Data):
     details: dict[str, Any] = Field(default={}, description="What the score depends on.")
 
 
-class JointReport(_Data):
+class JointReport(Reply):
     method: str
     columns: list[str]
-    status: Status
+    status: Open[Status]
     score: float | None = None
     threshold: float | None = None
     findings: list[Finding] = []
@@ -78,22 +83,22 @@ class JointReport(_Data):
     details: dict[str, Any] = {}
 
 
-class Rows(_Data):
+class Rows(Reply):
     reference: int
     current: int
 
 
-class SegmentReport(_Data):
+class SegmentReport(Reply):
     segment: dict[str, str | None]
-    status: Status
+    status: Open[Status]
     rows: Rows
     columns: list[ColumnReport]
 
 
-class Report(_Data):
+class Report(Reply):
     """What a comparison found. It is `drifted` if any part is, and `ok` only if something was judged."""
 
-    status: Status
+    status: Open[Status]
     rows: Rows
     approximate: bool = Field(default=False, description="Whether a side was read from a shrunk profile.")
     columns: list[ColumnReport]
@@ -129,4 +134,4 @@ def worst_first(columns: Iterable[ColumnReport]) -> list[ColumnReport]:
         unscored = float("inf") if column.status == "drifted" and column.score is None else 0.0
         return max([unscored, *(value / limit for value, limit in pairs if value and limit)])
 
-    return sorted(columns, key=lambda column: (_WORST_FIRST.index(column.status), -excess(column)))
+    return sorted(columns, key=lambda column: (_WORST_FIRST.get(column.status, 1), -excess(column)))

@@ -1,5 +1,6 @@
 """The client, against a real server."""
 
+import json
 import re
 import subprocess
 import sys
@@ -12,10 +13,9 @@ import pyarrow as pa
 import pytest
 
 import driftgauge
-from driftgauge.client import ApiError, UnreachableError, packing, replies
+from driftgauge.client import ApiError, UnreachableError, packing
 from driftgauge.errors import ConflictError, NotFoundError
 from driftgauge.profiles import MAGIC
-from driftgauge.server import presenting as served
 from support.postgres import free_port
 from support.processes import wait_for
 from support.service import HOURLY, KEY, hour, rows
@@ -93,12 +93,6 @@ def test_every_operation_of_the_api_has_a_method(client, proxy, server, receiver
     operations = [f"{method.upper()} {path}" for path in covered for method in paths[path]]
     assert len(operations) > 30
     assert [one for one in operations if not re.search(f"(?m)^{re.sub('{.*?}', '[^/]+', one)}$", called)] == []
-
-
-def test_replies_have_the_servers_fields():
-    for title in {*vars(replies)} & {*vars(served)} - {"Reply", "Monitor"}:
-        if hasattr(getattr(replies, title), "model_fields"):
-            assert getattr(replies, title).model_fields.keys() == getattr(served, title).model_fields.keys()
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -214,6 +208,42 @@ def test_fields_of_a_newer_server_are_kept(client, proxy, name):
     proxy.edit = lambda body: body.replace(b"{", b'{"novel":1,', 1)
     client.put_monitor(name)
     assert client.send(name, rows()).novel == client.compare(rows(), rows()).novel == 1
+
+
+def from_a_newer_server(body):
+    def renewed(data):
+        words = dict.fromkeys(data.keys() & {"kind", "type", "status", "state", "severity", "reason"}, "novel")
+        types = {"column_types": dict.fromkeys(data["column_types"], "novel")} if "column_types" in data else {}
+        return data | words | types | ({"novel": 1} if words or "nulls" in data or "reference" in data else {})
+
+    return json.dumps(json.loads(body, object_hook=renewed)).encode()
+
+
+@pytest.mark.filterwarnings("error")
+def test_words_and_fields_of_a_newer_server_are_kept_at_every_depth(client, proxy, name):
+    proxy.edit = from_a_newer_server
+    client.put_monitor(name, **HOURLY, delay="0s", segment_by=["paid_by"], columns={"x": {"type": "numeric"}})
+    assert client.put_reference(name, rows(hour(0), count=1000)).column_types["x"] == "novel"
+    client.send(name, rows(hour(1), shift=3))
+    (check,) = client.check_now(name, since=hour(1))
+    sent = json.loads(from_a_newer_server(proxy.target.get(f"/v1/checks/{check.id}").content))
+    assert check.to_dict() == sent
+    (column,) = [column for column in check.segments[0].columns if column.column == "x"]
+    assert column.type == column.status == column.findings[0].kind == next(client.scores(name)).status == "novel"
+    assert column.findings[0].novel == column.current.novel == column.histogram.novel == check.rows.novel == 1
+    assert column.findings[0].message and "Novel" in check.to_html()
+    alert = client.alert(wait_for(lambda: list(client.alerts(name)))[0].id)
+    assert alert.kind == alert.state == alert.severity == alert.events[0].reason == "novel"
+
+
+def test_a_client_that_takes_a_status_field_for_an_option_can_put_the_monitor_back(client, name):
+    monitor = client.put_monitor(name, **HOURLY, fire_after=3)
+    assert monitor.options["fire_after"] == 3
+    assert "rows_received" not in monitor.options
+    # What an older client holds, to which each of these fields is new.
+    assert client.put_monitor(name, **monitor.model_dump(mode="json") | {"rows_received": 7}) == monitor
+    with pytest.raises(driftgauge.InputError, match="fire_afterr"):
+        client.put_monitor(name, fire_afterr=3)
 
 
 def test_the_client_is_loaded_on_demand_and_without_the_server():

@@ -1,13 +1,11 @@
 """The kinds of channel. Each makes one attempt at one message, and says whether another is worth making."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from driftgauge.channels import services, webhook
 from driftgauge.channels.attempt import Outcome, Target, guarded
 from driftgauge.channels.message import Message
-
-ChannelType = Literal["webhook", "apprise"]
 
 
 class _Kind(NamedTuple):

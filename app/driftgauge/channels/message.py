@@ -11,7 +11,6 @@ from pydantic import BaseModel
 from driftgauge.timing import rfc3339
 from driftgauge.wording import quoted
 
-Severity = Literal["warning", "critical"]
 Change = Literal["fired", "escalated", "resolved", "fired_and_resolved"]
 _MOST_LINES = 20
 _LONGEST_FINDINGS = 600

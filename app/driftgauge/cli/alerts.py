@@ -10,9 +10,9 @@ from argparse import ArgumentParser, Namespace
 from datetime import datetime
 
 from driftgauge.cli.remote import add_server_flags, client_from_flags
-from driftgauge.client.replies import Alert
 from driftgauge.errors import InputError
 from driftgauge.rendering.terminal import print_table
+from driftgauge.replies import Alert
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -27,12 +27,12 @@ from driftgauge.channels import service_of
 from driftgauge.cli.manifest import Manifest, read_manifest
 from driftgauge.cli.remote import add_server_flags, client_from_flags
 from driftgauge.client import Client
-from driftgauge.client.replies import Channel, Monitor
 from driftgauge.errors import ConflictError, InputError
 from driftgauge.monitoring.monitor_options import MonitorOptions, changed_cut
 from driftgauge.monitoring.notify.channel_setup import ChannelOptions
 from driftgauge.options import validated
 from driftgauge.rendering.terminal import printable
+from driftgauge.replies import Channel, Monitor
 from driftgauge.wording import quoted
 
 

@@ -15,7 +15,7 @@ from driftgauge.monitoring.monitors.backtesting import backtest
 from driftgauge.monitoring.paging import Span
 from driftgauge.options import validated
 from driftgauge.rendering.terminal import print_table
-from driftgauge.server.presenting import AlertWithEvents
+from driftgauge.server.presenting import alert_with_events
 from driftgauge.timing import DAY, parse_length
 
 
@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
     result = backtest(arguments.file, options, validated(Span, {"until": arguments.reference_until}).until)
     statuses = Counter(result.statuses)
     if arguments.json:
-        alerts = [AlertWithEvents.of(alert).model_dump(mode="json") for alert in result.alerts]
+        alerts = [alert_with_events(alert).model_dump(mode="json") for alert in result.alerts]
         print(json.dumps({"windows": len(result.statuses), "statuses": statuses, "alerts": alerts}))
         return 0
     pattern = "%Y-%m-%d" if parse_length(options.window or "1d").span >= DAY else "%Y-%m-%d %H:%M:%S"

@@ -14,10 +14,10 @@ from typing import get_args
 
 from driftgauge.errors import InputError
 from driftgauge.monitoring.access import api_keys
-from driftgauge.monitoring.access.permissions import Scope
 from driftgauge.monitoring.paging import Paging
 from driftgauge.options import validated
 from driftgauge.rendering.terminal import print_table, printable
+from driftgauge.replies import Scope
 from driftgauge.settings import read_settings
 from driftgauge.store import Database, migrate
 from driftgauge.store.database import explaining_outages

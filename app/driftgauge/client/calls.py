@@ -9,7 +9,8 @@ from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack, cast
 
 from pydantic import BaseModel
 
-from driftgauge.client import packing, replies
+from driftgauge import replies
+from driftgauge.client import packing
 from driftgauge.client.connection import Connection, path_of, to_json
 from driftgauge.client.row_logger import RowLogger
 from driftgauge.errors import InputError, NotFoundError

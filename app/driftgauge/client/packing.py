@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 import polars as pl
 
-from driftgauge.client.replies import Monitor
 from driftgauge.comparing.profiling import Source, habits_of, open_source, profile_of, reference_profile
 from driftgauge.errors import InputError
 from driftgauge.options import Options, validated
 from driftgauge.profiles import MAGIC, FillSummary, Profile
+from driftgauge.replies import Monitor
 from driftgauge.tables import ColumnType, Habits, ReadOptions, Table, as_labels, may_unpack_past, type_column
 from driftgauge.wording import quoted
 
@@ -25,9 +25,7 @@ MOST_SENT_FILE_BYTES = 2**23
 
 def pack_samples(table: Any, monitor: Monitor, reading: Mapping[str, Any]) -> bytes:
     options = options_of(monitor, reading)
-    known = {
-        name: cast(ColumnType, kind) for name, kind in monitor.column_types.items() if kind in get_args(ColumnType)
-    }
+    known = {name: kind for name, kind in monitor.column_types.items() if kind in get_args(ColumnType)}
     windows = None if options.timestamp and options.window else 0
 
     def summarise(source: Source) -> Profile:
@@ -66,7 +64,11 @@ def options_of(monitor: Monitor | None, reading: Mapping[str, Any]) -> Options:
         raise InputError(f"{quoted(name)} is not an option for reading a file. Set it on the monitor.", field=name)
     stored = monitor.options if monitor else {}
     names = stored.keys() & {*ReadOptions.model_fields, "timestamp", "window", "timezone", "segment_by"}
-    columns = {name: {"type": own["type"], "ignore": own["ignore"]} for name, own in stored.get("columns", {}).items()}
+    columns = {
+        # A type that only a newer server knows is left to it.
+        name: {"type": own["type"] if own["type"] in get_args(ColumnType) else None, "ignore": own["ignore"]}
+        for name, own in stored.get("columns", {}).items()
+    }
     return validated(Options, {**{name: stored[name] for name in names}, "columns": columns, **reading})
 
 

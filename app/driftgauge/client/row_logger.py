@@ -20,8 +20,8 @@ import pydantic_core
 
 from driftgauge.client.connection import ApiError, Connection, path_of, to_json
 from driftgauge.client.packing import ignored_columns, options_of
-from driftgauge.client.replies import Monitor
 from driftgauge.errors import ConflictError, InputError
+from driftgauge.replies import Monitor
 from driftgauge.tables.habits import name_key
 
 log = logging.getLogger("driftgauge.client")

@@ -10,9 +10,11 @@ from typing import Any
 
 from fastapi.responses import StreamingResponse
 
+from driftgauge import replies
 from driftgauge.monitoring.access.permissions import Access
 from driftgauge.monitoring.paging import Page, Paging, Span
 from driftgauge.monitoring.queries import lists
+from driftgauge.report import Reply
 from driftgauge.server import presenting
 from driftgauge.server.filters import AlertSelection, ScoreSelection, segment_from
 from driftgauge.store import Database
@@ -33,24 +35,26 @@ def scores_csv(database: Database, name: str, filters: ScoreSelection) -> CsvRes
     def read(paging: Paging) -> Page[Any]:
         return lists.list_scores(database, name, paging, filters.column, segment)
 
-    return _export(f"{name}-scores.csv", filters, read, presenting.Score)
+    return _export(f"{name}-scores.csv", filters, read, replies.Score, presenting.score)
 
 
 def alerts_csv(database: Database, access: Access, filters: AlertSelection) -> CsvResponse:
     def read(paging: Paging) -> Page[Any]:
         return lists.list_alerts(database, paging, filters.monitor, filters.column, filters.state, filters.kind, access)
 
-    return _export("alerts.csv", filters, read, presenting.Alert)
+    return _export("alerts.csv", filters, read, replies.Alert, presenting.alert)
 
 
-def _export(filename: str, span: Span, read: Callable[[Paging], Page[Any]], reply: Any) -> CsvResponse:
+def _export(
+    filename: str, span: Span, read: Callable[[Paging], Page[Any]], reply: type[Reply], present: Callable[[Any], Reply]
+) -> CsvResponse:
     paging = Paging(since=span.since, until=span.until, limit=ROWS_AT_ONCE)
 
     def lines(page: Page[Any]) -> Iterator[str]:
         # Without the byte order mark, Excel does not read the file as UTF-8.
         yield "\ufeff" + _lines([list(reply.model_fields)])
         while True:
-            yield _lines([[value for _, value in reply.of(row)] for row in page.items])
+            yield _lines([[value for _, value in present(row)] for row in page.items])
             if page.next is None:
                 return
             page = read(paging.model_copy(update={"cursor": page.next}))

@@ -3,11 +3,10 @@
 from pydantic import Field
 
 from driftgauge.errors import InputError
-from driftgauge.monitoring.alerts.alert_rules import State
-from driftgauge.monitoring.alerts.transitions import Kind
 from driftgauge.monitoring.monitor_options import Name
 from driftgauge.monitoring.paging import Paging, Span
 from driftgauge.options import ColumnName
+from driftgauge.replies import AlertKind, AlertState
 from driftgauge.tables import parse_json
 
 
@@ -21,8 +20,8 @@ class ScoreSelection(Span):
 class AlertSelection(Span):
     monitor: Name | None = None
     column: ColumnName | None = None
-    state: State | None = None
-    kind: Kind | None = None
+    state: AlertState | None = None
+    kind: AlertKind | None = None
 
 
 def segment_from(text: str | None) -> dict[str, str | None] | None:

@@ -2,7 +2,8 @@
 
 from fastapi import Request
 
-from driftgauge.monitoring.access.permissions import Access, Scope
+from driftgauge.monitoring.access.permissions import Access
+from driftgauge.replies import Scope
 
 # A GET needs `read` and anything else `admin`, unless it is listed here. So a new route starts out closed.
 _SCOPES: dict[str, Scope] = {

@@ -10,9 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
 from driftgauge.errors import NotFoundError
-from driftgauge.monitoring.access.permissions import OWNER, Access, Scope
+from driftgauge.monitoring.access.permissions import OWNER, Access
 from driftgauge.monitoring.monitor_options import Name
 from driftgauge.monitoring.paging import Page, Paging
+from driftgauge.replies import Scope
 from driftgauge.store import Database
 from driftgauge.store.schema import Key
 

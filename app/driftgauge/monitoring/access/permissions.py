@@ -1,17 +1,16 @@
 """What the holder of a key may do. Every door asks here."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import InstrumentedAttribute
 
 from driftgauge.errors import DriftgaugeError
+from driftgauge.replies import Scope
 from driftgauge.store.schema import Monitor
 from driftgauge.wording import quoted
 
-# Each scope includes those before it.
-Scope = Literal["read", "write", "admin"]
 _SCOPES = get_args(Scope)
 
 

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from driftgauge.channels.message import Severity
 from driftgauge.monitoring.lookup import segment_key
 from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.replies import AlertState as State
+from driftgauge.replies import Severity
 from driftgauge.report import ColumnReport, Finding, Report
 from driftgauge.wording import SegmentLabels, segment_in_words
-
-State = Literal["pending", "firing", "resolved"]
 
 
 class Standing(NamedTuple):

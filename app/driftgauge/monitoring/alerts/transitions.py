@@ -2,24 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, cast
+from typing import cast
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from driftgauge.monitoring.alerts.alert_rules import Observation, Standing, State, mentioned, observations, step
+from driftgauge.monitoring.alerts.alert_rules import Observation, Standing, mentioned, observations, step
 from driftgauge.monitoring.lookup import segment_key
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.notify.outbox import Outbox
+from driftgauge.replies import AlertKind as Kind
+from driftgauge.replies import AlertState as State
+from driftgauge.replies import Reason
 from driftgauge.report import Report, worst_first
 from driftgauge.store.schema import Alert, AlertEvent, Check, Monitor
-
-Kind = Literal["drift", "no_data", "check_failed"]
-Reason = Literal[
-    "drifted", "severity_changed", "no_data", "check_failed",
-    "cleared", "rescored", "recovered", "reference_changed", "options_changed", "erased",
-    "acknowledged", "unacknowledged",
-]  # fmt: skip
 
 
 def step_alerts(

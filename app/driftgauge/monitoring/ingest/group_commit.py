@@ -20,7 +20,8 @@ from anyio import to_thread
 from driftgauge.comparing.profiling import Upload
 from driftgauge.errors import DriftgaugeError
 from driftgauge.monitoring.ingest import samples
-from driftgauge.monitoring.ingest.samples import Accepted, Row
+from driftgauge.monitoring.ingest.samples import Row
+from driftgauge.replies import Accepted
 from driftgauge.store import Database
 from driftgauge.tables import Limits, parse_json
 

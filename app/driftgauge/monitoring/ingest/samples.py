@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import polars as pl
-from pydantic import BaseModel, Field
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
@@ -19,18 +18,13 @@ from driftgauge.monitoring.ingest import windows
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.profiles import Layout, Profile, build_window_profiles
+from driftgauge.replies import Accepted
 from driftgauge.store import Database
 from driftgauge.store.schema import Batch, Monitor, Receipt, Window
 from driftgauge.tables import NO_LIMITS, ColumnType, Habits, Limits, Table
 from driftgauge.timing import DAY, parse_length, rfc3339
 
 RECEIPTS_LAST = timedelta(weeks=1)
-
-
-class Accepted(BaseModel):
-    rows: int = Field(description="The rows stored.")
-    windows: int = Field(description="The windows that they fell into.")
-    duplicate: bool = Field(default=False, description="Whether this idempotency key had already stored them.")
 
 
 class Row(NamedTuple):

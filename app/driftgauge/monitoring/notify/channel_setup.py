@@ -8,14 +8,15 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from driftgauge import channels
-from driftgauge.channels import ChannelType, webhook
+from driftgauge.channels import webhook
 from driftgauge.channels.attempt import Outcome, Target
-from driftgauge.channels.message import Message, Severity
+from driftgauge.channels.message import Message
 from driftgauge.errors import ConflictError, InputError, NotFoundError
 from driftgauge.monitoring.notify import outbox
 from driftgauge.monitoring.notify.links import link_to
 from driftgauge.monitoring.notify.outbox import new_message_id
 from driftgauge.monitoring.paging import Page, Paging
+from driftgauge.replies import ChannelType, Severity
 from driftgauge.settings import Settings
 from driftgauge.store import Database
 from driftgauge.store.database import insert_if_missing

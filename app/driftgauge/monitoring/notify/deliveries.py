@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
-from typing import Literal
 
 from sqlalchemy import ColumnElement, exists, select, update
 from sqlalchemy.orm import Session, aliased, joinedload
@@ -12,13 +11,13 @@ from driftgauge.channels.attempt import Outcome
 from driftgauge.channels.message import Item, Message
 from driftgauge.monitoring.notify import channel_setup
 from driftgauge.monitoring.notify.links import link_to
+from driftgauge.replies import DeliveryState
 from driftgauge.settings import Settings
 from driftgauge.store import Database
 from driftgauge.store.schema import Alert, Delivery, Notice
 
 log = logging.getLogger(__name__)
 
-DeliveryState = Literal["pending", "delivered", "failed", "cancelled"]
 FIRST_WAIT = timedelta(seconds=5)
 LONGEST_WAIT = timedelta(minutes=10)
 # Attempts are counted, not hours, so that our own downtime uses none up. Their waits add up to over 25 hours.

@@ -5,12 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
+from driftgauge import replies
 from driftgauge.monitoring.alerts import muting
 from driftgauge.monitoring.alerts.muting import Acknowledgement, NewSilence
 from driftgauge.monitoring.monitor_options import Name
-from driftgauge.monitoring.notify.deliveries import DeliveryState
 from driftgauge.monitoring.paging import Paging
 from driftgauge.monitoring.queries import lists
+from driftgauge.replies import DeliveryState
 from driftgauge.server import presenting
 from driftgauge.server.api.documenting import json_body
 from driftgauge.server.api.guard import Caller
@@ -39,25 +40,25 @@ class DeliveryFilters(Paging):
 @router.get("/alerts")
 def list_alerts(
     service: Served, caller: Caller, filters: Annotated[AlertFilters, Query()]
-) -> presenting.Items[presenting.Alert]:
+) -> replies.Items[replies.Alert]:
     """Alerts, by when they started."""
     page = lists.list_alerts(
         service.database, filters, filters.monitor, filters.column, filters.state, filters.kind, caller
     )
-    return presenting.listed(page, presenting.Alert.of)
+    return presenting.listed(page, presenting.alert)
 
 
 @router.get("/alerts/{id}", responses=described(404))
-def get_alert(service: Served, caller: Caller, id: RowId) -> presenting.AlertWithEvents:
+def get_alert(service: Served, caller: Caller, id: RowId) -> replies.AlertWithEvents:
     """One alert, with every transition that it has made."""
-    return presenting.AlertWithEvents.of(muting.get_alert(service.database, id, caller))
+    return presenting.alert_with_events(muting.get_alert(service.database, id, caller))
 
 
 @router.post("/alerts/{id}/ack", responses=described(404, 409), openapi_extra=_ACK_BODY)
-def acknowledge_alert(service: Served, caller: Caller, id: RowId, body: Body) -> presenting.AlertWithEvents:
+def acknowledge_alert(service: Served, caller: Caller, id: RowId, body: Body) -> replies.AlertWithEvents:
     """Send no more messages about this alert. It goes on firing until it resolves."""
     comment = parsed(Acknowledgement, body, service.settings).comment
-    return presenting.AlertWithEvents.of(muting.acknowledge(service.database, id, comment, caller, service.clock()))
+    return presenting.alert_with_events(muting.acknowledge(service.database, id, comment, caller, service.clock()))
 
 
 @router.delete("/alerts/{id}/ack", status_code=204, responses=described(404))
@@ -74,25 +75,25 @@ def unacknowledge_alert(service: Served, caller: Caller, id: RowId) -> None:
         NewSilence, column={"monitor": "flights", "column": "dep_time", "duration": "2d", "comment": "A blizzard."}
     ),
 )
-def create_silence(service: Served, caller: Caller, body: Body) -> presenting.Silence:
+def create_silence(service: Served, caller: Caller, body: Body) -> replies.Silence:
     """Send no messages about a monitor, or one of its columns, for a time. What then still fires is announced."""
     wanted = parsed(NewSilence, body, service.settings)
-    return presenting.Silence.of(muting.create_silence(service.database, wanted, caller, service.clock()))
+    return presenting.silence(muting.create_silence(service.database, wanted, caller, service.clock()))
 
 
 @router.get("/silences")
 def list_silences(
     service: Served, caller: Caller, filters: Annotated[SilenceFilters, Query()]
-) -> presenting.Items[presenting.Silence]:
+) -> replies.Items[replies.Silence]:
     """Silences, with those that have ended, by when they were made."""
     page = muting.list_silences(service.database, filters, caller, service.clock(), filters.monitor, filters.active)
-    return presenting.listed(page, presenting.Silence.of)
+    return presenting.listed(page, presenting.silence)
 
 
 @router.get("/silences/{id}", responses=described(404))
-def get_silence(service: Served, caller: Caller, id: RowId) -> presenting.Silence:
+def get_silence(service: Served, caller: Caller, id: RowId) -> replies.Silence:
     """One silence."""
-    return presenting.Silence.of(muting.get_silence(service.database, id, caller))
+    return presenting.silence(muting.get_silence(service.database, id, caller))
 
 
 @router.delete("/silences/{id}", status_code=204, responses=described(404))
@@ -104,7 +105,7 @@ def end_silence(service: Served, caller: Caller, id: RowId) -> None:
 @router.get("/deliveries")
 def list_deliveries(
     service: Served, caller: Caller, filters: Annotated[DeliveryFilters, Query()]
-) -> presenting.Items[presenting.Delivery]:
+) -> replies.Items[replies.Delivery]:
     """The messages that are pending, and those that were delivered or failed in the last 30 days."""
     page = lists.list_deliveries(service.database, filters, filters.monitor, filters.channel, filters.state, caller)
-    return presenting.listed(page, presenting.Delivery.of)
+    return presenting.listed(page, presenting.delivery)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from driftgauge import replies
 from driftgauge.monitoring.notify import channel_setup
 from driftgauge.monitoring.notify.channel_setup import ChannelOptions
 from driftgauge.monitoring.paging import Paging
@@ -17,33 +18,33 @@ router = APIRouter(prefix="/channels", tags=["Channels"], responses=described(40
 
 
 @router.get("")
-def list_channels(service: Served, paging: Annotated[Paging, Query()]) -> presenting.Items[presenting.Channel]:
+def list_channels(service: Served, paging: Annotated[Paging, Query()]) -> replies.Items[replies.Channel]:
     """All channels, each with its last result."""
-    return presenting.listed(channel_setup.list_channels(service.database, paging), presenting.Channel.of)
+    return presenting.listed(channel_setup.list_channels(service.database, paging), presenting.channel)
 
 
 @router.put(
     "/{name}",
-    responses={201: {"model": presenting.SetChannel, "description": "The channel is new."}},
+    responses={201: {"model": replies.SetChannel, "description": "The channel is new."}},
     openapi_extra=json_body(
         ChannelOptions,
         webhook={"type": "webhook", "url": "https://example.com/hooks/drift"},
         email={"type": "apprise", "url": "mailtos://me:pass@example.com?to=ml@example.com", "min_severity": "critical"},
     ),
 )
-def put_channel(service: Served, name: ChannelName, body: Body, response: Response) -> presenting.SetChannel:
+def put_channel(service: Served, name: ChannelName, body: Body, response: Response) -> replies.SetChannel:
     """Make a channel, or replace it. Monitors send to it once it is in their `channels`."""
     options = parsed(ChannelOptions, body, service.settings)
     channel, created, generated = channel_setup.put_channel(service.database, name, options, service.clock())
     response.status_code = 201 if created else 200
     response.headers["Cache-Control"] = "no-store"
-    return presenting.SetChannel.of(channel, secret=channel.secret if generated else None)
+    return replies.SetChannel(**dict(presenting.channel(channel)), secret=channel.secret if generated else None)
 
 
 @router.get("/{name}")
-def get_channel(service: Served, name: ChannelName) -> presenting.Channel:
+def get_channel(service: Served, name: ChannelName) -> replies.Channel:
     """One channel, with its last result."""
-    return presenting.Channel.of(channel_setup.get_channel(service.database, name))
+    return presenting.channel(channel_setup.get_channel(service.database, name))
 
 
 @router.delete("/{name}", status_code=204, responses=described(409))
@@ -53,8 +54,8 @@ def delete_channel(service: Served, name: ChannelName) -> None:
 
 
 @router.post("/{name}/test")
-def test_channel(service: Served, name: ChannelName) -> presenting.Attempt:
+def test_channel(service: Served, name: ChannelName) -> replies.Attempt:
     """Send a test message now, once. `ok` says whether the receiver took it."""
     now = service.clock()
     outcome = channel_setup.send_test(service.database, name, service.settings, now)
-    return presenting.Attempt(at=now, ok=outcome.verdict == "delivered", detail=outcome.detail)
+    return replies.Attempt(at=now, ok=outcome.verdict == "delivered", detail=outcome.detail)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from driftgauge import replies
 from driftgauge.monitoring.checks import checking
 from driftgauge.monitoring.paging import Page, Paging, Span
 from driftgauge.monitoring.queries import lists
@@ -27,44 +28,44 @@ class ScoreFilters(ScoreSelection, CheckFilters):
 
 
 @router.post("/monitors/{name}/checks", responses=described(409))
-def check_now(service: Served, name: MonitorName, span: Annotated[Span, Query()]) -> presenting.Items[presenting.Check]:
+def check_now(service: Served, name: MonitorName, span: Annotated[Span, Query()]) -> replies.Items[replies.Check]:
     """Score every window with unscored rows now, the open one too.
 
     Returns those checks or, given a range, the check of every window that overlaps it. A pipeline can gate on that,
     even if the scheduler got there first.
     """
     scored = checking.check_now(service.database, name, service.clock())
-    return presenting.listed(Page(lists.checks_of(service.database, name, scored, span)), presenting.Check.of)
+    return presenting.listed(Page(lists.checks_of(service.database, name, scored, span)), presenting.check)
 
 
 @router.get("/monitors/{name}/checks")
 def list_checks(
     service: Served, name: MonitorName, filters: Annotated[CheckFilters, Query()]
-) -> presenting.Items[presenting.Check]:
+) -> replies.Items[replies.Check]:
     """A monitor's checks, by the start of their windows."""
-    return presenting.listed(lists.list_checks(service.database, name, filters, filters.status), presenting.Check.of)
+    return presenting.listed(lists.list_checks(service.database, name, filters, filters.status), presenting.check)
 
 
 @router.get("/monitors/{name}/scores")
 def list_scores(
     service: Served, name: MonitorName, filters: Annotated[ScoreFilters, Query()]
-) -> presenting.Items[presenting.Score]:
+) -> replies.Items[replies.Score]:
     """One item for each column and window, by the start of the window."""
     segment = segment_from(filters.segment)
     page = lists.list_scores(service.database, name, filters, filters.column, segment, filters.status)
-    return presenting.listed(page, presenting.Score.of)
+    return presenting.listed(page, presenting.score)
 
 
 @router.get("/checks")
-def list_comparisons(service: Served, filters: Annotated[CheckFilters, Query()]) -> presenting.Items[presenting.Check]:
+def list_comparisons(service: Served, filters: Annotated[CheckFilters, Query()]) -> replies.Items[replies.Check]:
     """The checks that `POST /v1/compare` has stored."""
-    return presenting.listed(lists.list_comparisons(service.database, filters, filters.status), presenting.Check.of)
+    return presenting.listed(lists.list_comparisons(service.database, filters, filters.status), presenting.check)
 
 
 @router.get("/checks/{id}")
-def get_check(service: Served, caller: Caller, id: RowId) -> presenting.Check:
+def get_check(service: Served, caller: Caller, id: RowId) -> replies.Check:
     """One stored report."""
-    return presenting.Check.of(lists.get_check(service.database, id, caller))
+    return presenting.check(lists.get_check(service.database, id, caller))
 
 
 @router.delete("/checks/{id}", status_code=204)

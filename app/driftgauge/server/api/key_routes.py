@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from driftgauge import replies
 from driftgauge.monitoring.access import api_keys
 from driftgauge.monitoring.access.api_keys import NewKey
 from driftgauge.monitoring.paging import Paging
@@ -21,17 +22,18 @@ router = APIRouter(prefix="/keys", tags=["Keys"])
     status_code=201,
     openapi_extra=json_body(NewKey, sender={"name": "model-server", "scope": "write", "monitors": ["flights"]}),
 )
-def create_key(service: Served, body: Body, response: Response) -> presenting.IssuedKey:
+def create_key(service: Served, body: Body, response: Response) -> replies.IssuedKey:
     """Make a key. This reply is the only place where it is shown."""
     wanted = parsed(NewKey, body, service.settings)
     response.headers["Cache-Control"] = "no-store"
-    return presenting.IssuedKey.issued(*api_keys.create_key(service.database, wanted, service.clock()))
+    row, token = api_keys.create_key(service.database, wanted, service.clock())
+    return replies.IssuedKey(**dict(presenting.key(row)), key=token)
 
 
 @router.get("")
-def list_keys(service: Served, paging: Annotated[Paging, Query()]) -> presenting.Items[presenting.Key]:
+def list_keys(service: Served, paging: Annotated[Paging, Query()]) -> replies.Items[replies.Key]:
     """The keys that have been made, with those since revoked. The server's own admin key is not among them."""
-    return presenting.listed(api_keys.list_keys(service.database, paging), presenting.Key.of)
+    return presenting.listed(api_keys.list_keys(service.database, paging), presenting.key)
 
 
 @router.delete("/{id}", status_code=204, responses=described(404))

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
+from driftgauge import replies
 from driftgauge.comparing.profiling import Upload
 from driftgauge.errors import InputError
 from driftgauge.estimators import ESTIMATORS, divergence, joint
@@ -13,6 +14,7 @@ from driftgauge.estimators.divergence import Divergence
 from driftgauge.estimators.models import Model
 from driftgauge.monitoring.checks import checking
 from driftgauge.options import Base, Options, validated
+from driftgauge.replies import Method
 from driftgauge.server import presenting
 from driftgauge.server.api.documenting import FILE_SCHEMA, TABLE_SCHEMA, json_body
 from driftgauge.server.bodies import Body, Form, json_of, parsed
@@ -48,15 +50,6 @@ class DivergenceQuestion(BaseModel):
         return self
 
 
-class Method(BaseModel):
-    name: str = Field(examples=["js"])
-    description: str
-    use_when: str
-    column_types: list[str] = Field(examples=[["numeric", "categorical"]])
-    options: list[str] = Field(examples=[["bins", "binning", "base"]])
-    joint: bool = Field(description="Whether it is set as `joint`, not as `method`.")
-
-
 _COMPARE_BODY = json_body(
     Comparison,
     columns={
@@ -76,7 +69,7 @@ _COMPARE_BODY["requestBody"]["content"]["multipart/form-data"] = {
 
 
 @router.post("/compare", openapi_extra=_COMPARE_BODY)
-def compare(service: Served, body: Body, form: Form) -> presenting.Check:
+def compare(service: Served, body: Body, form: Form) -> replies.Check:
     """Compare two tables, store the check, and return its report."""
     fields = json_of(body, service.settings) if form is None else _with_options_spread(form, service)
     if not isinstance(fields, dict):
@@ -92,7 +85,7 @@ def compare(service: Served, body: Body, form: Form) -> presenting.Check:
     check = checking.compare_and_store(
         service.database, tables[0], tables[1], options, service.clock(), service.settings
     )
-    return presenting.Check.of(check)
+    return presenting.check(check)
 
 
 @router.post(
@@ -104,11 +97,11 @@ def compare(service: Served, body: Body, form: Form) -> presenting.Check:
         ranking={"sample": [2, 3, 3, 4, 5, 5, 5, 8], "models": [{"family": "poisson"}, {"family": "uniform"}]},
     ),
 )
-def measure_divergence(service: Served, body: Body) -> Divergence | presenting.Items[Divergence]:
+def measure_divergence(service: Served, body: Body) -> Divergence | replies.Items[Divergence]:
     """Entropy, KL and JS of two weight vectors, or of a sample against a model. `models` are ranked, closest first."""
     question = parsed(DivergenceQuestion, body, service.settings)
     if question.sample and question.models:
-        return presenting.Items[Divergence](
+        return replies.Items[Divergence](
             items=divergence.ranked(question.sample, question.models, question.base), next=None
         )
     if question.sample and question.model:
@@ -117,7 +110,7 @@ def measure_divergence(service: Served, body: Body) -> Divergence | presenting.I
 
 
 @router.get("/methods")
-async def list_methods() -> presenting.Items[Method]:
+async def list_methods() -> replies.Items[Method]:
     """The estimators, their options, and when to use each."""
     methods = [
         Method(
@@ -138,7 +131,7 @@ async def list_methods() -> presenting.Items[Method]:
         options=["joint_columns", "joint_threshold", "direction", "base"],
         joint=True,
     )
-    return presenting.Items(items=[*methods, gaussian], next=None)
+    return replies.Items(items=[*methods, gaussian], next=None)
 
 
 def _with_options_spread(form: dict[str, Any], service: Served) -> dict[str, Any]:

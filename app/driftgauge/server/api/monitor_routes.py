@@ -4,15 +4,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from driftgauge import replies
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.monitors import lifecycle, references
 from driftgauge.monitoring.paging import Paging, Span
 from driftgauge.monitoring.queries import lists
+from driftgauge.options import validated
 from driftgauge.server import presenting
 from driftgauge.server.api.documenting import json_body
 from driftgauge.server.api.guard import Caller
-from driftgauge.server.bodies import Body, parsed
+from driftgauge.server.bodies import Body, json_of, parsed
 from driftgauge.server.problems import described
 from driftgauge.server.service import MonitorName, RowId, Served
 
@@ -22,9 +24,9 @@ router = APIRouter(prefix="/monitors", tags=["Monitors"], responses=described(40
 @router.get("")
 def list_monitors(
     service: Served, caller: Caller, paging: Annotated[Paging, Query()]
-) -> presenting.Items[presenting.Monitor]:
+) -> replies.Items[presenting.Monitor]:
     """The monitors that the key covers, by when they were made."""
-    return presenting.listed(lists.list_monitors(service.database, paging, caller), presenting.Monitor.of)
+    return presenting.listed(lists.list_monitors(service.database, paging, caller), presenting.monitor)
 
 
 @router.put(
@@ -38,16 +40,19 @@ def list_monitors(
 )
 def put_monitor(service: Served, name: MonitorName, body: Body, response: Response) -> presenting.Monitor:
     """Make a monitor, or replace its options. They apply from now on."""
-    options = parsed(MonitorOptions, body, service.settings)
+    given = json_of(body, service.settings)
+    if isinstance(given, dict):  # A reply may be sent back whole, as by a client that cannot tell which are options.
+        given = {field: value for field, value in given.items() if field not in replies.Monitor.model_fields}
+    options = validated(MonitorOptions, given)
     monitor, created = lifecycle.put_monitor(service.database, name, options, service.clock())
     response.status_code = 201 if created else 200
-    return presenting.Monitor.of(monitor)
+    return presenting.monitor(monitor)
 
 
 @router.get("/{name}")
 def get_monitor(service: Served, name: MonitorName) -> presenting.Monitor:
     """A monitor's options, its column types, and how much it has received."""
-    return presenting.Monitor.of(lookup.get_monitor(service.database, name))
+    return presenting.monitor(lookup.get_monitor(service.database, name))
 
 
 @router.delete("/{name}", status_code=204)
@@ -57,17 +62,17 @@ def delete_monitor(service: Served, name: MonitorName) -> None:
 
 
 @router.get("/{name}/reference")
-def get_reference(service: Served, name: MonitorName) -> presenting.Reference:
+def get_reference(service: Served, name: MonitorName) -> replies.Reference:
     """The current reference version."""
-    return presenting.Reference.of(references.get_reference(service.database, name))
+    return presenting.reference(references.get_reference(service.database, name))
 
 
 @router.get("/{name}/references")
 def list_references(
     service: Served, name: MonitorName, paging: Annotated[Paging, Query()]
-) -> presenting.Items[presenting.Reference]:
+) -> replies.Items[replies.Reference]:
     """Every reference version that is kept."""
-    return presenting.listed(lists.list_references(service.database, name, paging), presenting.Reference.of)
+    return presenting.listed(lists.list_references(service.database, name, paging), presenting.reference)
 
 
 @router.post(
@@ -76,10 +81,10 @@ def list_references(
     responses=described(409),
     openapi_extra=json_body(Span, fortnight={"since": "2013-03-01", "until": "2013-03-15"}),
 )
-def accept_windows_as_reference(service: Served, name: MonitorName, body: Body) -> presenting.Reference:
+def accept_windows_as_reference(service: Served, name: MonitorName, body: Body) -> replies.Reference:
     """Make the stored windows that start in a range the new reference version."""
     span = parsed(Span, body, service.settings)
-    return presenting.Reference.of(references.accept_windows(service.database, name, span, service.clock()))
+    return presenting.reference(references.accept_windows(service.database, name, span, service.clock()))
 
 
 @router.delete("/{name}/references/{version}", status_code=204, responses=described(409))

@@ -5,11 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from driftgauge import replies
 from driftgauge.monitoring.ingest import group_commit
-from driftgauge.monitoring.ingest.samples import Accepted
 from driftgauge.monitoring.monitors import references
 from driftgauge.monitoring.paging import Span
 from driftgauge.monitoring.upkeep import erasing
+from driftgauge.replies import Accepted
 from driftgauge.server import presenting
 from driftgauge.server.api.documenting import table_body
 from driftgauge.server.bodies import Body
@@ -51,10 +52,10 @@ def put_reference(
         str,
         Header(max_length=200, description="With a profile: what its file showed, as in a monitor's `file_habits`."),
     ] = "{}",
-) -> presenting.Reference:
+) -> replies.Reference:
     """Make a new reference version, and the monitor if it is missing. The reference fixes the column types."""
     shown = Habits.told(parse_json(file_habits.encode()))
-    return presenting.Reference.of(
+    return presenting.reference(
         references.put_reference(service.database, name, body, service.clock(), service.settings, shown)
     )
 
