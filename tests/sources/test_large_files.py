@@ -36,9 +36,9 @@ def both_ways(in_batches, tmp_path):
         whole = driftgauge.profile(path, **options)
         in_batches(size=size)
         assert isinstance(profiling.open_source(path, Options(**options)), profiling.LargeFile)
-        folded = driftgauge.profile(path, **options)
-        assert_agree(folded, whole)
-        return folded
+        batched = driftgauge.profile(path, **options)
+        assert_agree(batched, whole)
+        return batched
 
     return check
 
@@ -54,8 +54,8 @@ def parquet(frame):
 
 @pytest.mark.parametrize("write", [parquet, pl.DataFrame.write_csv, lambda f: gzip.compress(f.write_csv().encode())])
 def test_windows_and_segments_agree(both_ways, write):
-    folded = both_ways(write(orders(ROWS)), 2**14, timestamp="at", window="1w", segment_by="region")
-    assert (len(folded.windows()), len(folded.segments), folded.layout.types["id"]) == (5, 3, "identifier")
+    batched = both_ways(write(orders(ROWS)), 2**14, timestamp="at", window="1w", segment_by="region")
+    assert (len(batched.windows()), len(batched.segments), batched.layout.types["id"]) == (5, 3, "identifier")
 
 
 def usual(number):

@@ -1,22 +1,24 @@
 """Small files made in memory, and what driftgauge reads from them."""
 
 import io
+import os
 from datetime import date
 
+import polars as pl
 import pytest
 import xlsxwriter
 
 from driftgauge import InputError
 from driftgauge.comparing.profiling import Upload, load
 from driftgauge.options import Options
-from driftgauge.tables import NO_LIMITS, as_labels, infer_types, read_column
+from driftgauge.tables import NO_LIMITS, Table, as_labels, infer_types, read_column
 
 
 def table_of(data, reference=None, limits=NO_LIMITS, **options):
     options = Options(**options)
     habits = None if reference is None else table_of(reference, **options.model_dump(exclude_unset=True)).habits
     data = data.encode() if isinstance(data, str) else data
-    return load(Upload(data) if isinstance(data, bytes) else data, options, limits, habits)
+    return load(Upload(data, trusted=limits is NO_LIMITS) if isinstance(data, bytes) else data, options, limits, habits)
 
 
 def cells(data, reference=None, **options):
@@ -50,3 +52,8 @@ def workbook(hidden=(), **sheets):
                     else:
                         sheet.write(row, place, value, dated if isinstance(value, date) else None)
     return file.getvalue()
+
+
+def environment_as_table(data, reading):
+    """A reader that tells what its process inherited."""
+    return Table({"names": pl.Series(list(os.environ))}, len(os.environ))

@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 import polars as pl
 
-from driftgauge.comparing.profiling import Source, habits_of, open_source, profile_of, reference_profile
+from driftgauge.comparing.profiling import Opened, habits_of, open_source, profile_of, reference_profile
 from driftgauge.errors import InputError
 from driftgauge.options import Options, validated
 from driftgauge.profiles import MAGIC, FillSummary, Profile
@@ -28,7 +28,7 @@ def pack_samples(table: Any, monitor: Monitor, reading: Mapping[str, Any]) -> by
     known = {name: kind for name, kind in monitor.column_types.items() if kind in get_args(ColumnType)}
     windows = None if options.timestamp and options.window else 0
 
-    def summarise(source: Source) -> Profile:
+    def summarise(source: Opened) -> Profile:
         return _with_empty_columns_untyped(profile_of(source, options.layout(known), newest_windows=windows))
 
     return _pack(table, options, _habits(monitor), summarise, read_here=bool(reading))
@@ -39,7 +39,7 @@ def pack_reference(table: Any, monitor: Monitor | None, reading: Mapping[str, An
     options = options_of(monitor, reading)
     shown: dict[str, str] = {}
 
-    def summarise(source: Source) -> Profile:
+    def summarise(source: Opened) -> Profile:
         shown.update(habits_of(source).shown)
         return _as_reference(source, options)
 
@@ -51,7 +51,7 @@ def pack_pair(reference: Any, current: Any, options: Options) -> tuple[bytes, by
     source = open_source(reference, options, shrunk=True)
     expected = _as_reference(source, options)
 
-    def summarise(source: Source) -> Profile:
+    def summarise(source: Opened) -> Profile:
         return profile_of(source, options.layout(expected.layout.types), newest_windows=0)
 
     first = _as_it_is(reference, source, options) or expected.to_bytes()
@@ -92,12 +92,12 @@ def _with_empty_columns_untyped(profile: Profile) -> Profile:
     return Profile(replace(profile.layout, types=types), parts)
 
 
-def _as_reference(source: Source, options: Options) -> Profile:
+def _as_reference(source: Opened, options: Options) -> Profile:
     return reference_profile(source, options).shrink(coarse_windows=True)
 
 
 def _pack(
-    table: Any, options: Options, habits: Habits, summarise: Callable[[Source], Profile], *, read_here: bool = False
+    table: Any, options: Options, habits: Habits, summarise: Callable[[Opened], Profile], *, read_here: bool = False
 ) -> bytes:
     if not read_here and (data := _as_it_is(table, None, options)):
         return data
@@ -105,7 +105,7 @@ def _pack(
     return (not read_here and _as_it_is(table, source, options)) or summarise(source).to_bytes()
 
 
-def _as_it_is(table: Any, source: Source | None, options: Options) -> bytes | None:
+def _as_it_is(table: Any, source: Opened | None, options: Options) -> bytes | None:
     """The rows of a small table, if they can go as they are. `source` is the table as read, if it has been."""
     ignored = ignored_columns(options)
     if _is_path(table):

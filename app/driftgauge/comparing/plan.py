@@ -71,7 +71,7 @@ class Plan:
         types |= dict.fromkeys(mistyped, "categorical")
         return replace(self, layout=replace(self.layout, types=types)).carry_out(profile_all)
 
-    def fold(self, batches: Iterable[Table], *, exact: bool = False) -> Profile:
+    def profile(self, batches: Iterable[Table], *, exact: bool = False) -> Profile:
         """Unless it is to be `exact`, the profile is shrunk as it grows."""
         profiles = self._profiles(batches)
         if exact:
@@ -79,10 +79,10 @@ class Plan:
         shrunk = (profile.shrink() for profile in profiles)
         total = next(shrunk)
         while group := list(islice(shrunk, FAN_IN if len(total.parts) == 1 else 2)):
-            total = self._fold_in(total, group)
+            total = self._grown(total, group)
         return total
 
-    def _fold_in(self, total: Profile, group: list[Profile]) -> Profile:
+    def _grown(self, total: Profile, group: list[Profile]) -> Profile:
         """Only the parts that grow are merged: in a file that is in order of time, few windows do."""
         alike = all(profile.layout == total.layout for profile in group)
         grown = {

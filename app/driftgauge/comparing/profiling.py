@@ -14,7 +14,8 @@ from driftgauge.profiles import MAGIC, Layout, Profile, build_profile
 from driftgauge.profiles.encoding import decode
 from driftgauge.profiles.layout import CUT_OPTIONS
 from driftgauge.rendering.progress import progress_bar
-from driftgauge.sources.batches import Batches, open_batches
+from driftgauge.sources import open_batches
+from driftgauge.sources.batches import Batches
 from driftgauge.tables import (
     NO_LIMITS,
     Habits,
@@ -39,10 +40,11 @@ LEARNED_WINDOWS = 60
 
 @dataclass(frozen=True)
 class Upload:
-    """A file that is already in memory."""
+    """A file that is already in memory. Unless it is `trusted`, it is unpacked under a cap on memory and time."""
 
     data: bytes
     media_type: str = ""
+    trusted: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,10 @@ class LargeFile:
 
         plan = Plan.settle(self.batches.sample, self.reading, layout, newest_windows)
         with _opening(self.path), progress_bar(f"Reading {self.path.name}") as advance:
-            return plan.carry_out(lambda plan: plan.fold(tables(advance), exact=self.exact))
+            return plan.carry_out(lambda plan: plan.profile(tables(advance), exact=self.exact))
 
 
-Source = Table | Profile | LargeFile
+Opened = Table | Profile | LargeFile
 
 
 def profile(table: Any, *, like: Profile | None = None, **options: Any) -> Profile:
@@ -95,11 +97,11 @@ def cut_options(source: Any) -> dict[str, Any]:
 
 def open_source(
     source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habits | None = None, *, shrunk: bool = False
-) -> Source:
+) -> Opened:
     """Like `load`, but a large file is left to be read in batches. `shrunk` says that its profile need not be exact."""
-    if not (isinstance(source, str | os.PathLike) and limits is NO_LIMITS):
+    if not isinstance(source, str | os.PathLike):
         return load(source, options, limits, habits)
-    path, reading = Path(source), reading_of(options, limits, habits)
+    path, reading = Path(source), reading_of(options, limits, habits, trusted=True)
     with _opening(source), progress_bar(f"Looking through {path.name}") as advance:
         # A pipe can be read only once.
         batches = open_batches(path, reading, advance) if path.is_file() else None
@@ -111,8 +113,8 @@ def open_source(
     return LargeFile(path, batches, reading, conform(batches.sample, reading, options.timestamp).habits, exact)
 
 
-def reading_of(options: Options, limits: Limits, habits: Habits | None) -> Reading:
-    return Reading(options, (habits or Habits()).expecting(options.named_columns), limits)
+def reading_of(options: Options, limits: Limits, habits: Habits | None, *, trusted: bool) -> Reading:
+    return Reading(options, (habits or Habits()).expecting(options.named_columns), limits, trusted)
 
 
 def load(source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habits | None = None) -> Table | Profile:
@@ -124,12 +126,12 @@ def load(source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habi
         return source
     if isinstance(source, str | os.PathLike):
         with _opening(source):
-            source = Upload(Path(source).read_bytes())
-    reading = reading_of(options, limits, habits)
+            source = Upload(Path(source).read_bytes(), trusted=True)
+    reading = reading_of(options, limits, habits, trusted=not isinstance(source, Upload) or source.trusted)
     try:
         if not isinstance(source, Upload):
             return conform(read_table(source, limits), reading, options.timestamp)
-        data = unpack(source.data, limits)
+        data = unpack(source.data, limits, trusted=source.trusted)
         if data.startswith(MAGIC):
             return Profile(*decode(data, limits))
         return conform(read_bytes(data, reading, source.media_type), reading, options.timestamp)
@@ -148,13 +150,13 @@ def _opening(path: str | os.PathLike[str]) -> Iterator[None]:
         raise InputError(f"The file {quoted(str(path), 200)} cannot be read: {reason}. Check its path.") from None
 
 
-def habits_of(source: Source) -> Habits:
+def habits_of(source: Opened) -> Habits:
     """What `source` settles about later files. A profile keeps its columns' names, but not their order."""
     return Habits().expecting(source.layout.types) if isinstance(source, Profile) else source.habits
 
 
 def profile_of(
-    source: Source, layout: Layout, limits: Limits = NO_LIMITS, *, newest_windows: int | None = None
+    source: Opened, layout: Layout, limits: Limits = NO_LIMITS, *, newest_windows: int | None = None
 ) -> Profile:
     if isinstance(source, Profile):
         return source.retyped(layout.types)
@@ -164,7 +166,7 @@ def profile_of(
     return built.shrink() if source.rows * len(source.columns) > MOST_EXACT_CELLS else built
 
 
-def reference_profile(source: Source, options: Options, limits: Limits = NO_LIMITS) -> Profile:
+def reference_profile(source: Opened, options: Options, limits: Limits = NO_LIMITS) -> Profile:
     """The profile of a reference, whose column types every current table then follows."""
     layout = options.layout()
     if isinstance(source, Profile):

@@ -11,6 +11,9 @@ from driftgauge.engines.partitions import Outcome, batch_rows, in_groups, merge,
 class Partitions:
     frame: Any
 
+    def takes_frame(self) -> bool:
+        return hasattr(self.frame, "to_delayed") and hasattr(self.frame, "columns")
+
     def sample(self, cells: int) -> Any:
         rows = max(1, cells // max(1, len(self.frame.columns)) // self.frame.npartitions)
         return self.frame.map_partitions(_head, rows).compute()

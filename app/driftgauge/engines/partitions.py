@@ -16,6 +16,9 @@ Outcome = Profile | InputError | MistypedError | None
 
 
 class Engine(Protocol):
+    def takes_frame(self) -> bool:
+        """Whether its frame is one of this engine's."""
+
     def sample(self, cells: int) -> Any:
         """A table of the first rows of each partition, with about `cells` cells in all."""
 
@@ -31,9 +34,9 @@ def profile(engine: Engine, like: Profile | None, options: dict[str, Any]) -> Pr
         outcome = engine.profile(plan)
         if isinstance(outcome, Exception):
             raise outcome
-        return plan.fold([sample]) if outcome is None else outcome
+        return plan.profile([sample]) if outcome is None else outcome
 
-    reading = reading_of(parsed, NO_LIMITS, Habits().expecting(layout.types))
+    reading = reading_of(parsed, NO_LIMITS, Habits().expecting(layout.types), trusted=True)
     return Plan.settle(sample, reading, layout).carry_out(profile_all)
 
 
@@ -41,7 +44,7 @@ def profile_partition(plan: Plan, number: int, frames: Iterable[Any]) -> Outcome
     tables = (read_table(frame, NO_LIMITS) for frame in frames if len(frame))
     try:
         first = next(tables, None)
-        return None if first is None else plan.fold(chain([first], tables))
+        return None if first is None else plan.profile(chain([first], tables))
     except MistypedError as error:
         return error
     except InputError as error:

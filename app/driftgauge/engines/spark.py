@@ -23,6 +23,9 @@ class Partitions:
     def _count(self) -> int:
         return int(self.frame.rdd.getNumPartitions())
 
+    def takes_frame(self) -> bool:
+        return hasattr(self.frame, "mapInArrow")
+
     def sample(self, cells: int) -> Any:
         rows = max(1, cells // max(1, len(self.frame.columns)) // max(1, self._count))
         return self.frame.mapInArrow(partial(_head, rows), self.frame.schema).toArrow()

@@ -1,6 +1,7 @@
 """The largest input that the server takes."""
 
 import sys
+from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -26,6 +27,7 @@ _REFUSALS: dict[str, tuple[type[InputError], str, str]] = {
 
 class Limits(BaseModel):
     model_config = ConfigDict(defer_build=True)
+    settable: ClassVar[bool] = True
 
     max_body_bytes: int = Field(512 * 2**20, gt=0, description="The largest request body.")
     max_unpacked_bytes: int = Field(
@@ -65,11 +67,15 @@ class Limits(BaseModel):
 
     def refusal(self, limit: str) -> InputError:
         kind, problem, remedy = _REFUSALS[limit]
-        setting = "" if self is NO_LIMITS else f", or raise DRIFTGAUGE_{limit.upper()}"
+        setting = f", or raise DRIFTGAUGE_{limit.upper()}" if self.settable else ""
         return kind(f"{problem.format(format(getattr(self, limit), ','))}, which is the limit. {remedy}{setting}.")
 
 
+class _Fixed(Limits):
+    settable = False
+
+
 # For a caller's own tables, in the caller's own process. Only what the code itself cannot go past is limited.
-NO_LIMITS = Limits.model_construct(
+NO_LIMITS: Limits = _Fixed.model_construct(
     None, **dict.fromkeys(_REFUSALS, sys.maxsize // 4) | {"max_nesting": 100, "max_segments": 100}
 )

@@ -85,11 +85,12 @@ class ReadOptions(BaseModel):
 
 @dataclass(frozen=True)
 class Reading:
-    """All that a reader is told, apart from the data."""
+    """All that a reader is told, apart from the data. Only a caller's own files are `trusted`."""
 
     options: ReadOptions
     habits: Habits = field(default_factory=Habits)
     limits: Limits = field(default_factory=lambda: NO_LIMITS)
+    trusted: bool = False
 
 
 @dataclass(frozen=True)

@@ -194,3 +194,14 @@ def test_what_the_csv_module_writes_is_read_back(rows, separator, quoting):
     writer.writerows([["a", "n", "b"], *([first, n, second] for n, (first, second) in enumerate(rows))])
     firsts, seconds = ([cell.strip() or None for cell in column] for column in zip(*rows, strict=True))
     assert cells(file.getvalue()) == {"a": firsts, "n": list(range(len(rows))), "b": seconds}
+
+
+def test_a_header_that_begins_as_zlib_does_is_not_unpacked():
+    assert cells("x^2,a\n1,2\n") == {"x^2": [1], "a": [2]}
+
+
+@pytest.mark.parametrize(
+    ("options", "numbers"), [({}, [1.234, 7]), ({"decimal": ","}, [1234, 7]), ({"null_values": ["7"]}, [1.234, None])]
+)
+def test_options_apply_to_numbers_between_commas(options, numbers):
+    assert cells("a,b\n1.234,x\n7,y\n", **options)["a"] == numbers

@@ -1,7 +1,8 @@
 """A table comes back from the child process as it was read there."""
 
 import io
-import socket
+import subprocess
+import sys
 from queue import SimpleQueue
 
 import polars as pl
@@ -10,6 +11,7 @@ from polars.testing import assert_frame_equal
 
 from driftgauge.tables import Limits, Reading, ReadOptions, read_bytes
 from driftgauge.tables.formats import isolation
+from support.files import environment_as_table
 
 FRAME = pl.DataFrame(
     {
@@ -35,11 +37,33 @@ def test_every_column_keeps_its_place_its_type_and_its_values(rows):
     assert_frame_equal(round_trip(frame), frame, check_exact=True)
 
 
-def test_a_default_timeout_for_sockets_does_not_reach_the_child(monkeypatch):
+SCRIPT = """
+import multiprocessing, os, sys
+from driftgauge.comparing.profiling import Upload, load
+from driftgauge.options import Options
+
+def read():
+    print(load(Upload(open(sys.argv[1], "rb").read()), Options()).rows, flush=True)
+
+worker = multiprocessing.get_context("fork").Process(target=read, daemon=True)
+worker.start()
+worker.join()
+read()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It forks")
+def test_an_unguarded_script_and_a_daemonic_process_can_have_a_child(tmp_path):
+    FRAME.write_parquet(tmp_path / "table")
+    (tmp_path / "script.py").write_text(SCRIPT)
+    ran = subprocess.run([sys.executable, tmp_path / "script.py", tmp_path / "table"], capture_output=True, text=True)
+    assert ran.stdout.split() == ["3", "3"], ran.stderr
+
+
+def test_the_child_gets_no_settings(monkeypatch):
     monkeypatch.setattr(isolation, "_idle", SimpleQueue())
-    socket.setdefaulttimeout(0.001)
-    try:
-        assert_frame_equal(round_trip(FRAME), FRAME)
-    finally:
-        socket.setdefaulttimeout(None)
-        isolation._end_idle_children()
+    monkeypatch.setenv("DRIFTGAUGE_API_KEY", "secret")
+    monkeypatch.setenv("OTHER", "kept")
+    names = isolation.read_isolated(environment_as_table, b"", Reading(ReadOptions())).columns["names"]
+    isolation._end_idle_children()
+    assert "OTHER" in names and "DRIFTGAUGE_API_KEY" not in names

@@ -6,7 +6,7 @@ import polars as pl
 
 from driftgauge.errors import InputError
 from driftgauge.tables.formats.records import table_of_frame
-from driftgauge.tables.limits import NO_LIMITS, Limits
+from driftgauge.tables.limits import Limits
 from driftgauge.tables.reading import Reading, Table
 from driftgauge.wording import quoted
 
@@ -21,12 +21,11 @@ def read_columnar(data: bytes, reading: Reading) -> Table:
             frame = pl.read_ipc_stream(io.BytesIO(data))
         else:
             scan = pl.scan_parquet(io.BytesIO(data)) if parquet else pl.scan_ipc(io.BytesIO(data))
-            if limits is not NO_LIMITS:
-                # The file states its shape, so one that is too large is refused before any of it is unpacked.
-                limits.check_shape(scan.select(pl.len()).collect().item(), scan.collect_schema().len())
+            # The file states its shape, so one that is too large is refused before any of it is unpacked.
+            limits.check_shape(scan.select(pl.len()).collect().item(), scan.collect_schema().len())
             frame = scan.collect()
         table = table_of_frame(frame, limits)
-        if limits is NO_LIMITS:
+        if reading.trusted:
             return table
         # Dictionaries go back to text, or the server would keep every label that it was ever sent.
         columns = {name: _undictionaried(values) for name, values in table.columns.items()}
@@ -35,7 +34,7 @@ def read_columnar(data: bytes, reading: Reading) -> Table:
     except InputError:
         raise
     except POLARS_ERRORS as error:
-        if limits is not NO_LIMITS and "alloc" in str(error).lower():
+        if not reading.trusted and "alloc" in str(error).lower():
             raise limits.refusal("max_unpacked_bytes") from None
         raise damaged("Parquet" if parquet else "Arrow", error) from None
 

@@ -1,4 +1,4 @@
-"""CSV: the dialect is worked out from the head of the file, and then polars parses the rows, as a rule to text."""
+"""CSV: the dialect is worked out from the head of the file, and then polars parses the rows to text."""
 
 import csv
 import re
@@ -7,14 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
 
-import numpy as np
 import polars as pl
 
 from driftgauge.errors import InputError, TooLargeError
-from driftgauge.tables.formats.grid import NOTE, Stretch, empty_rows, may_be_footer, named, trimmed
+from driftgauge.tables.formats.grid import NOTE, Stretch, named, trimmed
 from driftgauge.tables.formats.heading import HEAD_ROWS, Heading, Row, find_heading, kind_of, row_of_names
-from driftgauge.tables.formats.json_text import BOM
-from driftgauge.tables.limits import NO_LIMITS
 from driftgauge.tables.reading import Reading, Table
 from driftgauge.tables.values.columns import is_filled
 from driftgauge.wording import quoted
@@ -23,9 +20,6 @@ from driftgauge.wording import quoted
 _SEPARATORS = ("\t", ";", "|", ",")
 _HEAD_BYTES = 2**18
 _LONGEST_LINE = 2**24
-_CACHED_BYTES = 2**18
-# The marks of the other codecs that polars unpacks are not UTF-8.
-_LIKE_ZLIB = (b"x\x01", b"x^", b"x\xda")
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
@@ -57,14 +51,11 @@ def read_rows(text: bytes, dialect: Dialect, reading: Reading, stretch: Stretch 
     tail = b"" if stretch == "inner" else text[-2000:]
     notes = [line for line in tail.decode(errors="replace").split("\n")[1:] if re.match(NOTE, line)]
     dialect = replace(dialect, width=max([dialect.width, *(note.count(dialect.separator) + 1 for note in notes)]))
-    if reading.limits is not NO_LIMITS:
-        lines = _line_feeds(memoryview(text)[dialect.start : -1]) + 1
-        reading.limits.check_shape(lines, dialect.width)
-        # A filled cell takes two bytes at least, with its separator.
-        reading.limits.check_padding(lines * dialect.width, len(text) // 2)
-    cells = _plain_rows(text, dialect, reading)
-    if cells is None:
-        cells = trimmed(parse_rows(memoryview(text)[dialect.start :], dialect), dialect.heading, stretch)
+    lines = text.count(b"\n", dialect.start, -1) + 1
+    reading.limits.check_shape(lines, dialect.width)
+    # A filled cell takes two bytes at least, with its separator.
+    reading.limits.check_padding(lines * dialect.width, len(text) // 2)
+    cells = trimmed(parse_rows(memoryview(text)[dialect.start :], dialect), dialect.heading, stretch)
     names = dialect.heading.names
     for values in cells.get_columns()[len(names) :] if names else ():
         if len(overflowing := is_filled(values).arg_true()):
@@ -127,38 +118,6 @@ def end_of_rows(text: bytes, separator: str, most: int) -> int:
     while (found := closed.match(text, 0, end)) and found.end() < end:
         end = text.rfind(b"\n", 0, found.end()) + 1
     return end
-
-
-def _line_feeds(text: memoryview) -> int:
-    """Four times as fast as `bytes.count`."""
-    codes, step = np.frombuffer(text, np.uint8), _CACHED_BYTES
-    return sum(int(np.count_nonzero(codes[start : start + step] == ord("\n"))) for start in range(0, len(codes), step))
-
-
-def _plain_rows(text: bytes, dialect: Dialect, reading: Reading) -> pl.DataFrame | None:
-    """The rows, with the columns known to be numeric parsed straight to floats. None if their text could matter."""
-    options, habits, names = reading.options, reading.habits, dialect.heading.names or []
-    if habits.numeric.isdisjoint(names) or options.null_values:
-        return None
-    # polars is given the text where it lies, and would not take these starts literally.
-    if text.startswith(_LIKE_ZLIB) or text.startswith(BOM, dialect.start):
-        return None
-    # Between commas and with no quotes, no cell holds a comma. Then only the options or habits can make it a mark.
-    marks = (options.decimal, habits.shown.get("decimal,"))
-    if dialect.separator != "," or "," in marks or text.find(b'"', dialect.start) >= 0:
-        return None
-    last = text[max(dialect.start, text.rfind(b"\n", 0, -1) + 1) :].decode(errors="replace")
-    if may_be_footer([cell.strip() for cell in last.split(",")]):
-        return None
-    # A repeated header fails to parse, unless its names are numbers.
-    words = pl.Series(names).cast(pl.Float64, strict=False).is_null()
-    floats = {place for place, name in enumerate(names) if name and name in habits.numeric and words[place]}
-    schema = {f"c{place}": pl.Float64 if place in floats else pl.String for place in range(dialect.width)}
-    with suppress(pl.exceptions.PolarsError):
-        above = text.count(b"\n", 0, dialect.start)
-        cells = pl.read_csv(text, has_header=False, schema=schema, skip_lines=above, quote_char=None)
-        return cells if floats and empty_rows(cells) is None else None
-    return None
 
 
 def _parse(text: bytes, dialect: Dialect, *, truncate: bool = False) -> pl.DataFrame:

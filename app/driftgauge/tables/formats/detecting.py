@@ -2,12 +2,12 @@
 
 import gzip
 import io
-import math
 import re
 import zlib
 
 from driftgauge.errors import InputError
 from driftgauge.tables.formats.columnar import COLUMNAR_MAGIC, read_columnar
+from driftgauge.tables.formats.decoding import as_utf8
 from driftgauge.tables.formats.delimited import read_csv
 from driftgauge.tables.formats.isolation import read_isolated
 from driftgauge.tables.formats.json_text import BOM, check_json_size, read_json
@@ -18,7 +18,6 @@ from driftgauge.tables.reading import LAST_HEADER_LINE, Reading, Table
 GZIP = b"\x1f\x8b"
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 GZIP_ERRORS = (OSError, EOFError, zlib.error)
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CHUNK = 2**24
 _FORMATS = "Send a table as CSV, JSON, JSON Lines, xlsx, Parquet or Arrow, plain or gzipped."
 _OTHER_FORMATS = {
@@ -35,13 +34,13 @@ _JSON_START = (
 )
 
 
-def unpack(data: bytes, limits: Limits = NO_LIMITS) -> bytes:
+def unpack(data: bytes, limits: Limits = NO_LIMITS, *, trusted: bool = False) -> bytes:
     """`data` without its gzip wrapping, if it has one."""
     if not data.startswith(GZIP):
         return data
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
-            unpacked = stream.read(-1 if limits is NO_LIMITS else _CHUNK)
+            unpacked = stream.read(-1 if trusted else _CHUNK)
             # The rest is measured before it is kept, so that a refusal costs no memory.
             while stream.tell() <= limits.max_unpacked_bytes and stream.read(_CHUNK):
                 pass
@@ -73,8 +72,7 @@ def may_unpack_past(data: bytes, size: int) -> bool:
 def read_bytes(data: bytes, reading: Reading, media_type: str = "") -> Table:
     """A table from an unpacked file. `media_type` only settles whether text is JSON or CSV."""
     if is_columnar(data):
-        isolated = reading.limits is not NO_LIMITS
-        return read_isolated(read_columnar, data, reading) if isolated else read_columnar(data, reading)
+        return read_columnar(data, reading) if reading.trusted else read_isolated(read_columnar, data, reading)
     if data.startswith(_WORKBOOK_MAGIC):
         # Even a caller's own: one stray cell in a far corner asks for the memory of the whole sheet.
         return read_isolated(read_workbook, data, reading)
@@ -87,8 +85,8 @@ def read_bytes(data: bytes, reading: Reading, media_type: str = "") -> Table:
             raise InputError(f"The data is {name}. {_FORMATS}")
     _check_size_of_text(data, reading.limits)
     # JSON that is sent as JSON is UTF-8 (RFC 8259), and single records should not wait for a guess.
-    encoding = reading.options.encoding
-    text = _unfenced((data if "json" in media_type else as_utf8(data, encoding)).removeprefix(BOM))
+    text = data if "json" in media_type else b"".join(as_utf8([data], reading.options.encoding))
+    text = _unfenced(text.removeprefix(BOM))
     if not text or text.isspace():
         raise InputError(f"The data is empty. {_FORMATS}")
     if "json" in media_type or re.match(_JSON_START, text):
@@ -103,11 +101,15 @@ def is_columnar(head: bytes) -> bool:
     return head.startswith(COLUMNAR_MAGIC) and not re.match(rb"PAR1[^\x00-\x08\n\x0e-\x1f]*+\n", head)
 
 
-def is_plainly_csv(head: bytes) -> bool:
+def is_plainly_csv(head: bytes, encoding: str | None) -> bool:
     """Whether a file that begins so is nothing but CSV."""
-    if is_columnar(head) or head.startswith((GZIP, b"```", *_WORKBOOK_MAGIC)) or _is_binary(head):
+    # A stored profile begins with 0x89, as no header does.
+    if is_columnar(head) or head.startswith((GZIP, b"\x89", *_WORKBOOK_MAGIC)):
         return False
-    return not any(re.match(start, head) for start in (_JSON_START, *_OTHER_FORMATS.values()))
+    if any(re.match(start, head) for start in _OTHER_FORMATS.values()):
+        return False
+    text = next(as_utf8([head], encoding), b"").removeprefix(BOM)
+    return not (text.startswith(b"```") or _is_binary(text) or re.match(_JSON_START, text))
 
 
 def _is_binary(text: bytes) -> bool:
@@ -121,29 +123,6 @@ def _check_size_of_text(data: bytes, limits: Limits) -> None:
     elif len(data) > limits.max_cells:
         limits.check("max_cells", data.count(b"\n") - LAST_HEADER_LINE)
         limits.check("max_cells", data.count(b",") / 2 - LAST_HEADER_LINE)
-
-
-def as_utf8(data: bytes, encoding: str | None) -> bytes:
-    if encoding:
-        try:
-            return data.decode(encoding).encode()
-        except UnicodeError as error:
-            raise wrong_encoding(encoding, error) from None
-    from charset_normalizer import from_bytes
-
-    # The first that fits, however odd its text: the library's own ranking takes the UTF-8 of `€5` for CP1252.
-    fitting = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    found = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if found is None:
-        raise InputError(
-            f"The data is not text in UTF-8, UTF-16 or CP1252. If it is other text, set `encoding`. {_FORMATS}",
-            field="encoding",
-        )
-    return data if found.encoding == "utf_8" else found.output()
-
-
-def wrong_encoding(encoding: str, error: UnicodeError) -> InputError:
-    return InputError(f"The file is not {encoding} ({error}). Correct `encoding`.", field="encoding")
 
 
 def _unfenced(text: bytes) -> bytes:

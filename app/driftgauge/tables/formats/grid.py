@@ -25,7 +25,7 @@ def table_of_grid(cells: pl.DataFrame, heading: Heading, reading: Reading) -> Ta
 
 def trimmed(cells: pl.DataFrame, heading: Heading, stretch: Stretch = "all") -> pl.DataFrame:
     """Only the rows of data. The columns of `cells` are text, under names that are not the user's."""
-    empty = empty_rows(cells)
+    empty = _empty_rows(cells)
     filled = range(cells.height) if empty is None else (~empty).arg_true()
     last = filled[-1] + 1 if len(filled) else 0
     if stretch == "inner":
@@ -71,7 +71,7 @@ def _are_row_numbers(values: pl.Series) -> bool:
     return not numbers.has_nulls() and numbers.n_unique() == len(numbers)
 
 
-def empty_rows(cells: pl.DataFrame) -> pl.Series | None:
+def _empty_rows(cells: pl.DataFrame) -> pl.Series | None:
     """None if there are none, which the first column of a clean file is enough to show."""
     suspects = (~is_filled(cells.to_series())).arg_true()
     for values in cells.get_columns()[1:]:
@@ -99,17 +99,10 @@ def _footer_start(cells: pl.DataFrame, heading: Heading, *, summable: bool) -> i
     end = cells.height
     for index in range(cells.height - 1, max(0, cells.height - _FOOTER_ROWS), -1):
         row = _row(cells, index)
-        if not may_be_footer(row):
-            break
         if any(row) and not (_is_note(row, cells, index, heading) or _is_total(row, cells, index, heading, summable)):
             break
         end = index
     return end
-
-
-def may_be_footer(row: Row) -> bool:
-    """As far as the row alone can tell."""
-    return bool(not any(row[1:]) or re.match(NOTE, row[0]) or re.fullmatch(_TOTAL, next(filter(None, row))))
 
 
 def _is_note(row: Row, cells: pl.DataFrame, index: int, heading: Heading) -> bool:

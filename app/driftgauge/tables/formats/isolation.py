@@ -2,12 +2,12 @@
 
 A few bytes of Parquet, Arrow or xlsx can ask for any amount of memory, whatever their headers say, and the libraries
 that read them end the process when they do not get it. So they are read in a child, under a cap on memory and time.
+It is a plain subprocess, since `multiprocessing` runs an unguarded script again and refuses a daemonic parent.
 """
 
 import atexit
 import os
 import pickle
-import socket
 import subprocess
 import sys
 import threading
@@ -16,13 +16,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import IO
-
-import numpy as np
-import polars as pl
 
 from driftgauge.errors import InputError, TooLargeError
-from driftgauge.tables.limits import NO_LIMITS, Limits
+from driftgauge.tables.limits import Limits
 from driftgauge.tables.reading import Reading, ReadOptions, Table
 
 Reader = Callable[[bytes, Reading], Table]
@@ -33,7 +29,6 @@ _SPARE_BYTES = 2**28
 _MOST_GROWTH = 2**29
 # Threads' stacks count towards the cap, and Rust can hang if it prints a backtrace with no memory left.
 _CHILD_SETTINGS = {"POLARS_MAX_THREADS": "2", "RUST_BACKTRACE": "0"}
-_RAW: dict[object, type] = {pl.Float64: np.float64, pl.Int64: np.int64}
 _idle: SimpleQueue["subprocess.Popen[bytes]"] = SimpleQueue()
 
 
@@ -50,8 +45,7 @@ def read_isolated(read: Reader, data: bytes, reading: Reading) -> Table:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             pickle.dump((read, data, _only_what_is_read(reading)), child.stdin)
             child.stdin.flush()
-            answer = _receive(child.stdout)
-            reusable = pickle.load(child.stdout)
+            answer, reusable = pickle.load(child.stdout)
     finally:
         late = deadline.finished.is_set()
         deadline.cancel()
@@ -67,7 +61,7 @@ def read_isolated(read: Reader, data: bytes, reading: Reading) -> Table:
         raise answer
     if late:
         raise limits.refusal("max_unpack_seconds")
-    if limits is NO_LIMITS:
+    if reading.trusted:
         raise TooLargeError("The file is damaged, or needs more memory than there is. Remove stray cells, or split it.")
     raise TooLargeError(f"{limits.refusal('max_unpacked_bytes')} If the table is small, the file is damaged.")
 
@@ -90,37 +84,12 @@ def serve() -> None:
             answer = read(data, reading)
         except InputError as error:
             answer = error
-        _send(answer, answers)
+        # Without its memo, the pickler lets go of each column's copy as soon as that is written.
+        pickler = pickle.Pickler(answers)
+        pickler.fast = True
+        pickler.dump((answer, _memory_used() - at_start <= _MOST_GROWTH))
         del data, answer
-        pickle.dump(_memory_used() - at_start <= _MOST_GROWTH, answers)
         answers.flush()
-
-
-def _send(answer: Table | InputError, stream: IO[bytes]) -> None:
-    """Columns of plain numbers follow the pickle as they lie in memory. It holds them without their rows."""
-    plain: dict[str, pl.Series] = {}
-    if isinstance(answer, Table):
-        plain = {name: cells for name, cells in answer.columns.items() if cells.dtype in _RAW and not cells.has_nulls()}
-        answer = replace(answer, columns=answer.columns | {name: cells.clear() for name, cells in plain.items()})
-    # Without its memo, the pickler lets go of each column's copy as soon as that is written.
-    pickler = pickle.Pickler(stream)
-    pickler.fast = True
-    pickler.dump((answer, list(plain)))
-    for cells in plain.values():
-        stream.writelines(chunk.to_numpy().data for chunk in cells.get_chunks())
-
-
-def _receive(stream: IO[bytes]) -> Table | InputError:
-    sent: tuple[Table | InputError, list[str]] = pickle.load(stream)
-    answer, plain = sent
-    if isinstance(answer, Table):
-        # One block, since numpy asks for huge pages for a large one. Small pages cost more than the copying does.
-        block = np.empty((len(plain), answer.rows), np.int64)
-        for name, cells in zip(plain, block, strict=True):
-            if stream.readinto(cells) < cells.nbytes:  # type: ignore[attr-defined]
-                raise EOFError
-            answer.columns[name] = pl.Series(cells.view(_RAW[answer.columns[name].dtype]))
-    return answer
 
 
 def _cap_memory(allowance: int) -> None:
@@ -157,28 +126,13 @@ def _take_child() -> "subprocess.Popen[bytes]":
 
 def _new_child() -> "subprocess.Popen[bytes]":
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("DRIFTGAUGE_")}
-    (its_input, questions), (answers, its_output) = _pipe(), _pipe()
-    with its_input, its_output:
-        child = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()"],
-            stdin=its_input,
-            stdout=its_output,
-            stderr=subprocess.DEVNULL,
-            env=inherited | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), **_CHILD_SETTINGS},
-        )
-    child.stdin, child.stdout = questions, answers
-    return child
-
-
-def _pipe() -> tuple[IO[bytes], IO[bytes]]:
-    """The end to read and the end to write. On Linux, sockets carry a table several times faster than a pipe does."""
-    if sys.platform == "linux":
-        out, into = (end.detach() for end in socket.socketpair())
-        for end in (out, into):
-            os.set_blocking(end, True)  # Whatever default timeout the program has set for its sockets.
-    else:
-        out, into = os.pipe()
-    return os.fdopen(out, "rb"), os.fdopen(into, "wb")
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=inherited | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), **_CHILD_SETTINGS},
+    )
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:

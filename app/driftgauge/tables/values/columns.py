@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from driftgauge.errors import InputError
 from driftgauge.tables.reading import Table
-from driftgauge.tables.values.glancing import spaced
 from driftgauge.tables.values.numbers import NULL_SPELLINGS, DoubtfulNumberError, Notation, parse_numbers
 from driftgauge.wording import quoted
 
@@ -22,9 +21,6 @@ _NULLS_AS_TYPED = sorted(
     {case(word) for word in NULL_SPELLINGS for case in (str.lower, str.upper, str.title)} | {"NaN", "NaT"}
 )
 _NOT_PLAIN = (pl.Object, pl.Binary, pl.Duration, pl.Null)
-_GLANCE = 8192
-# The distinct values, and how often each occurs.
-_Counted = tuple[pl.Series, NDArray[np.int64]]
 _BOOLEAN_SPELLINGS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 
@@ -108,38 +104,11 @@ def count_labels(values: pl.Series) -> tuple[list[str], NDArray[np.int64]]:
     return list(counted), np.array(list(counted.values()), dtype=np.int64)
 
 
-def _value_counts(values: pl.Series) -> _Counted:
-    """Long columns of very few or very many labels are counted by sorting 64-bit hashes, in a third of the time."""
-    if len(values) < 5 * _GLANCE or not isinstance(values.dtype, pl.String):
-        return _grouped(values)
-    common = _grouped(spaced(values, _GLANCE))[0]
-    if len(common) < _GLANCE / 20:
-        return _count_few(values, common)
-    return _count_many(values) if len(common) > 0.95 * _GLANCE else _grouped(values)
-
-
-def _count_few(values: pl.Series, common: pl.Series) -> _Counted:
-    hashes = pl.concat([common, values]).hash()
-    known, rest = np.split(hashes.to_numpy(), [len(common)])
-    ordered = np.sort(rest)
-    found = ordered.searchsorted(known, "right") - ordered.searchsorted(known)
-    if found.sum() == len(values):
-        return common, found
-    rare, counts = _grouped(values.filter(~hashes.slice(len(common)).is_in(known.tolist())))
-    return pl.concat([common, rare]), np.concatenate([found, counts])
-
-
-def _count_many(values: pl.Series) -> _Counted:
-    hashes = values.hash().to_numpy()
-    order = hashes.argsort()
-    ordered = hashes.take(order)
-    firsts = np.append(True, ordered[1:] != ordered[:-1]).nonzero()[0]
-    return values[order.take(firsts)], np.diff(firsts, append=len(values))
-
-
-def _grouped(values: pl.Series) -> _Counted:
-    distinct, counts = values.value_counts().get_columns()
-    return distinct, counts.to_numpy().astype(np.int64)
+def _value_counts(values: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
+    """Counting 64-bit hashes takes less than half the time of counting text."""
+    hashes = values.hash()
+    firsts, keys = hashes.arg_unique().to_numpy(), hashes.to_numpy()
+    return values[firsts[keys[firsts].argsort()]], np.unique(keys, return_counts=True)[1]
 
 
 def _tidied(cells: list[str]) -> list[str]:
