@@ -1,4 +1,7 @@
-"""Prints the speed table: python benchmarks/speed [SECTION ...]. Run it on an idle machine."""
+"""Prints the tables of docs/speed.md: python benchmarks/speed [SECTION ...]. Run it on an idle machine.
+
+The manual gives no targets, so the results that miss one are listed apart, on standard error.
+"""
 
 import sys
 
@@ -7,18 +10,30 @@ import service
 
 import comparing
 
-SECTIONS = {
-    section.__name__: section
-    for section in (
-        *(comparing.peers, comparing.methods, comparing.growth, comparing.startup, comparing.large_files),
-        *(service.batches, service.single_rows, service.stored_windows, service.many_monitors, service.paging),
-        features.features,
-    )
-}
+# Each table's heading in the manual, its columns of figures, and the sections that give its rows.
+TABLES = [
+    ("Beside other tools", ["Measured"], [comparing.peers]),
+    ("Comparing", ["Measured"], [comparing.methods, comparing.growth, comparing.startup, comparing.large_files]),
+    (
+        "The server",
+        ["Measured"],
+        [service.batches, service.single_rows, service.stored_windows, service.many_monitors, service.paging],
+    ),
+    ("Each feature", [f"{rows:,} rows" for rows in features.SIZES], [features.features]),
+]
 
-if unknown := set(sys.argv[1:]) - SECTIONS.keys():
-    sys.exit(f"There is no section {unknown.pop()}. Choose from {', '.join(SECTIONS)}.")
-print("| Work | Measured | Target | Met |\n|---|---|---|---|")
-for name in sys.argv[1:] or SECTIONS:
-    for work, measured, target, met in SECTIONS[name]():
-        print(f"| {work} | {measured} | {target} | {'' if met is None else 'yes' if met else '**no**'} |", flush=True)
+names = [section.__name__ for *_, sections in TABLES for section in sections]
+if unknown := set(sys.argv[1:]) - set(names):
+    sys.exit(f"There is no section {unknown.pop()}. Choose from {', '.join(names)}.")
+results = []
+for heading, columns, sections in TABLES:
+    chosen = [section for section in sections if section.__name__ in (sys.argv[1:] or names)]
+    if chosen:
+        print(f"\n## {heading}\n\n| Work | {' | '.join(columns)} |\n{'|---' * (1 + len(columns))}|")
+    for section in chosen:
+        for result in section():
+            print(f"| {result.work} | {result.measured} |", flush=True)
+            results.append(result)
+for result in results:
+    if result.target and not result.met:
+        print(f"Missed the target of {result.target}: {result.work}", file=sys.stderr)

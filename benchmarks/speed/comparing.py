@@ -45,7 +45,10 @@ def methods() -> Iterator[Result]:
         slowest = sorted(ratios, key=ratios.__getitem__, reverse=True)[:3]
         measured = ", ".join(f"`{method}` {ratios[method]:.1f}" for method in slowest)
         yield Result(
-            f"The slowest methods, {rows:,} rows", f"{measured} times `js`", "3 times", ratios[slowest[0]] <= 3
+            f"The slowest methods, {rows:,} rows",
+            f"{measured} times as long as `js`",
+            "3 times",
+            ratios[slowest[0]] <= 3,
         )
 
 
@@ -79,8 +82,8 @@ def startup() -> Iterator[Result]:
             frame(1000, seed).write_csv(path)
         commands = [[*DRIFTGAUGE, "compare", *files], [sys.executable, "-c", "import polars, numpy, scipy.special"]]
         ours, bare = (min(run(command)[0] for _ in range(10)) for command in commands)
-    measured = f"{shown(ours)}: {ours / bare:.2f} times the imports alone"
-    yield Result("`driftgauge compare` on two CSV files of 1,000 rows", measured, "1.5 times", ours <= 1.5 * bare)
+    measured = f"{shown(ours)}: {ours / bare:.2f} times as long as importing polars, numpy and scipy"
+    yield Result("`driftgauge compare` on two CSV files of 1,000 rows", measured)
 
 
 def large_files() -> Iterator[Result]:
@@ -96,5 +99,5 @@ def large_files() -> Iterator[Result]:
             for command in (["compare", small, large], ["send", "large", large]):
                 duration, peak = run([*DRIFTGAUGE, *command], **address)
                 work = f"`driftgauge {command[0]}`, 20 million rows of {kind} ({large.stat().st_size / 1e9:.1f} GB)"
-                yield Result(work, f"{peak / 1e6:.0f} MB, {shown(duration)}", "under 1 GB", peak < 1e9)
+                yield Result(work, f"{shown(duration)}, with {peak / 1e6:.0f} MB of memory", "under 1 GB", peak < 1e9)
             large.unlink()

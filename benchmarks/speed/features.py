@@ -1,4 +1,4 @@
-"""Each feature through each door that offers it. These have no targets; they show where the time goes."""
+"""Each feature from Python, the command line and HTTP, on a small table and a large one."""
 
 import json
 import tempfile
@@ -31,7 +31,7 @@ def features() -> Iterator[Result]:
             for work, duration in _times(rows, Path(folder), server):
                 timed.setdefault(work, []).append(shown(duration))
     for work, durations in timed.items():
-        yield Result(f"{work}; {SIZES[0]:,} and {SIZES[1]:,} rows", " and ".join(durations))
+        yield Result(work, " | ".join(durations))
 
 
 def _times(rows: int, folder: Path, server: Any) -> Iterator[tuple[str, float]]:

@@ -21,7 +21,7 @@ DRIFTGAUGE = [str(Path(sys.executable).with_name("driftgauge"))]
 
 
 class Result(NamedTuple):
-    """One row of the table. `met` is None where there is no target."""
+    """One row of a table. `met` is None where there is no target."""
 
     work: str
     measured: str

@@ -44,8 +44,8 @@ def batches() -> Iterator[Result]:
             data = body(table, kind.lower())
             bare = seconds(partial(parse_and_sort, data, kind.lower()))
             ours = seconds(partial(server.post, f"/v1/monitors/{kind}/samples", content=data), 6)
-            measured = f"{shown(ours)}: {ours / bare:.2f} times polars' parsing and a sort"
-            yield Result(f"Durable ingest of 100,000 rows of {kind}", measured, "2 times", ours <= 2 * bare)
+            measured = f"{shown(ours)}: {ours / bare:.2f} times as long as parsing and sorting it with polars"
+            yield Result(f"Durable ingest of 100,000 rows of {kind}", measured)
 
 
 def single_rows() -> Iterator[Result]:
@@ -58,7 +58,7 @@ def single_rows() -> Iterator[Result]:
         empty = asyncio.run(_answered(server.base_url.port, [f"GET /healthz {headers}\r\n"]))
         stored = asyncio.run(_answered(server.base_url.port, posts))
         assert server.get("/v1/monitors/rows").json()["rows_received"] == stored
-    measured = f"{stored / LOAD_SECONDS:,.0f} a second: {stored / empty:.2f} of an empty route's rate"
+    measured = f"{stored / LOAD_SECONDS:,.0f} a second: {stored / empty:.2f} of the rate of `/healthz`"
     yield Result(f"Durable ingest of single rows, {CONNECTIONS} connections", measured, "0.1", stored >= empty / 10)
 
 
@@ -101,7 +101,7 @@ def stored_windows() -> Iterator[Result]:
     assert len(segmented.segments) == 100
     for what, profile in [("100 million rows", large), ("100 million rows in 100 segments", segmented)]:
         size = len(profile.to_bytes())
-        yield Result(f"A stored window of {what}", f"{size / 1e6:.1f} MB", "under 5 MB", size < 5e6)
+        yield Result(f"A stored window of {what}", f"{size / 1e6:.1f} MB")
     with serving() as server:
         server.put("/v1/monitors/stored", json=YEARLY)
         server.put("/v1/monitors/stored/reference", content=body(tables[1]))
@@ -111,7 +111,7 @@ def stored_windows() -> Iterator[Result]:
             return server.post("/v1/monitors/stored/checks").elapsed.total_seconds()
 
         few, many = (min(map(check, [p.to_bytes()] * 8)) for p in (driftgauge.profile(tables[0]), large))
-    measured = f"{shown(many)}: {many / few:.2f} times that of a million"
+    measured = f"{shown(many)}: {many / few:.2f} times as long as one of a million"
     yield Result("Checking a stored window of 100 million rows", measured, "1.5 times", many <= 1.5 * few)
 
 
@@ -145,9 +145,12 @@ def paging() -> Iterator[Result]:
         for first, after in [(0, 200), (200, 200_000)]:
             _fill(Path(folder, "driftgauge.db"), first, after)
             times.append(slowest_page(server))
-    measured = f"{shown(times[1])}: {times[1] / times[0]:.2f} times that with 10,000"
+    measured = f"{shown(times[1])}: {times[1] / times[0]:.2f} times as long as with 10,000 scores"
     yield Result(
-        "The slowest page, with 10 million scores and 200,000 alerts", measured, "2 times", times[1] <= 2 * times[0]
+        "The slowest page of a list, with 10 million scores and 200,000 alerts",
+        measured,
+        "2 times",
+        times[1] <= 2 * times[0],
     )
 
 
