@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test prove fixtures speed accuracy lint install
+.PHONY: demo test prove speed accuracy accuracy-check lint install
 
 demo: $(UV)
 	$(UV) sync --locked --inexact --no-dev --extra demo --python $(PYTHON)
@@ -18,18 +18,20 @@ test: $(UV)
 prove: install
 	$(BIN)/pytest tests/proof --long -n 5 -rP --show-capture=stdout $(ARGS)
 
-# Only before the first release: afterwards these files stand for what users have stored.
-fixtures: install
-	PYTHONPATH=tests $(BIN)/python -m support.stored_formats
-
-# Prints the tables of docs/speed.md and docs/verdicts.md. Run them on an idle machine.
+# Prints the tables of docs/speed.md. Run it on an idle machine.
 speed: install
 	$(BIN)/python benchmarks/speed $(ARGS)
 
+# Prints the error rates of docs/verdicts.md.
 accuracy: $(UV)
 	$(UV) sync --locked --inexact --group benchmark --python $(PYTHON)
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/calibration.py
+
+# A short run of the same benchmark, which fails if the default verdict has got worse.
+accuracy-check: $(UV)
+	$(UV) sync --locked --inexact --group benchmark --python $(PYTHON)
+	$(BIN)/python benchmarks/accuracy_check.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ drifts; a miss is a faulty case in which the spoilt column does not.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import Any
@@ -68,6 +68,13 @@ def run(index: int, rounds: int) -> list[dict[str, Any]]:
     return results
 
 
+def measure(rounds: int, names: Sequence[str] = ()) -> pl.DataFrame:
+    """One row for each case. Every table has a fixed seed, so the same arguments give the same cases."""
+    chosen = [index for index, source in enumerate(TABLES) if not names or source.name in names]
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as processes:
+        return pl.DataFrame([row for rows in processes.map(run, chosen, [rounds] * len(chosen)) for row in rows])
+
+
 def print_rates(results: pl.DataFrame, by: str) -> None:
     def rate(rows: pl.DataFrame, suite: str, clean: bool) -> str:
         wrong = rows.filter(suite=suite, clean=clean)["wrong"].to_numpy()
@@ -80,9 +87,6 @@ def print_rates(results: pl.DataFrame, by: str) -> None:
 
 
 if __name__ == "__main__":
-    round_count, names = int(sys.argv[1]) if len(sys.argv) > 1 else 5, sys.argv[2:]
-    chosen = [index for index, source in enumerate(TABLES) if not names or source.name in names]
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as processes:
-        found = pl.DataFrame([row for rows in processes.map(run, chosen, [round_count] * len(chosen)) for row in rows])
+    found = measure(int(sys.argv[1]) if len(sys.argv) > 1 else 5, sys.argv[2:])
     print_rates(found, "table")
     print_rates(found, "change")

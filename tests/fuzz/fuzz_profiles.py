@@ -1,4 +1,4 @@
-"""Any bytes are refused, or give a profile that can be merged, stored and compared. See docs/files.md."""
+"""Any bytes are refused, or give a profile that can be merged, stored and compared. See docs/contributing.md."""
 
 import struct
 import sys

@@ -1,4 +1,4 @@
-"""Any bytes give a profile or an InputError. See docs/files.md for how to run this."""
+"""Any bytes give a profile or an InputError. See docs/contributing.md for how to run this."""
 
 import sys
 import warnings
