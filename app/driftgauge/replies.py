@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
+from driftgauge.alert_kinds import AlertKind
 from driftgauge.rendering.displayed import DisplayedReport
 from driftgauge.report import Open, Reply, Status
 from driftgauge.tables import ColumnType
@@ -12,9 +13,8 @@ from driftgauge.tables import ColumnType
 T = TypeVar("T")
 Segment = dict[str, str | None]
 AlertState = Literal["pending", "firing", "resolved"]
-AlertKind = Literal["drift", "no_data", "check_failed"]
 Reason = Literal[
-    "drifted", "severity_changed", "no_data", "check_failed",
+    "drifted", "severity_changed",
     "cleared", "rescored", "recovered", "reference_changed", "options_changed", "erased",
     "acknowledged", "unacknowledged",
 ]  # fmt: skip
@@ -114,7 +114,7 @@ class AlertEvent(Reply):
     window_start: datetime | None = Field(description="The window that caused it.")
     state: Open[AlertState]
     severity: Open[Severity]
-    reason: Open[Reason]
+    reason: Open[Reason | AlertKind]
     message: str
     check_id: int | None
 

@@ -110,3 +110,7 @@ def next_run(schedule: str, earliest: datetime, timezone: str) -> datetime:
 
 def rfc3339(instant: datetime) -> str:
     return instant.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def in_zone(time: datetime | None, timezone: str) -> datetime | None:
+    return time.replace(tzinfo=ZoneInfo(timezone)) if time and not time.tzinfo else time

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from driftgauge.alert_kinds import ALERT_KINDS
 from driftgauge.timing import rfc3339
 from driftgauge.wording import quoted
 
@@ -20,7 +21,6 @@ _CHANGES = {
     "resolved": "resolved",
     "fired_and_resolved": "fired and resolved",
 }
-_SUBJECTS = {"drift": "the whole table", "no_data": "no data", "check_failed": "checks fail"}
 _RESOLUTIONS = {
     "cleared": "Back to normal.",
     "rescored": "Its window was scored again, with other rows.",
@@ -93,7 +93,7 @@ class Message:
 
 
 def _in_words(alert: Item) -> str:
-    subject = _SUBJECTS[alert.kind] if alert.column is None else quoted(alert.column)
+    subject = ALERT_KINDS[alert.kind].subject if alert.column is None else quoted(alert.column)
     severity = f", {alert.severity}" if alert.change in ("fired", "fired_and_resolved") else ""
     findings = _shortened(alert.message, _LONGEST_FINDINGS)
     if alert.change == "resolved":

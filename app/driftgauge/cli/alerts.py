@@ -9,6 +9,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from datetime import datetime
 
+from driftgauge.alert_kinds import ALERT_KINDS
 from driftgauge.cli.remote import add_server_flags, client_from_flags
 from driftgauge.errors import InputError
 from driftgauge.rendering.terminal import print_table
@@ -19,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--monitor", help="Only this monitor's.")
     parser.add_argument("--column", help="Only this column's.")
     parser.add_argument("--state", help="Only those that are pending, firing or resolved.")
-    parser.add_argument("--kind", help="Only drift, no_data or check_failed.")
+    parser.add_argument("--kind", help=f"Only those of one kind: {', '.join(ALERT_KINDS)}.")
     parser.add_argument("--since", metavar="TIME", help="Only those that started at this time or later.")
     parser.add_argument("--until", metavar="TIME", help="Only those that started before this time.")
     parser.add_argument("--limit", type=int, default=100, help="The most to list, or 0 for all. Default: 100.")

@@ -10,12 +10,11 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from driftgauge.cli.flags import add_option_flags, options_from_flags
+from driftgauge.monitoring.checks.backtesting import backtest
 from driftgauge.monitoring.monitor_options import MonitorOptions
-from driftgauge.monitoring.monitors.backtesting import backtest
 from driftgauge.monitoring.paging import Span
 from driftgauge.options import validated
 from driftgauge.rendering.terminal import print_table
-from driftgauge.server.presenting import alert_with_events
 from driftgauge.timing import DAY, parse_length
 
 
@@ -31,7 +30,7 @@ def run(arguments: Namespace) -> int:
     result = backtest(arguments.file, options, validated(Span, {"until": arguments.reference_until}).until)
     statuses = Counter(result.statuses)
     if arguments.json:
-        alerts = [alert_with_events(alert).model_dump(mode="json") for alert in result.alerts]
+        alerts = [alert.model_dump(mode="json") for alert in result.alerts]
         print(json.dumps({"windows": len(result.statuses), "statuses": statuses, "alerts": alerts}))
         return 0
     pattern = "%Y-%m-%d" if parse_length(options.window or "1d").span >= DAY else "%Y-%m-%d %H:%M:%S"

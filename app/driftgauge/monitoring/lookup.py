@@ -1,7 +1,5 @@
 """Finding and locking a monitor's row, which every room starts from."""
 
-import hashlib
-import json
 from datetime import datetime
 from typing import Any
 
@@ -13,7 +11,7 @@ from driftgauge.monitoring.monitor_options import MonitorOptions, changed_cut
 from driftgauge.store import Database
 from driftgauge.store.database import insert_if_missing
 from driftgauge.store.schema import Monitor, Reference
-from driftgauge.wording import SegmentLabels, quoted
+from driftgauge.wording import quoted
 
 
 def get_monitor(database: Database, name: str) -> Monitor:
@@ -50,10 +48,6 @@ def mark_changed(monitor: Monitor, now: datetime) -> None:
 
 def options_of(monitor: Monitor) -> MonitorOptions:
     return MonitorOptions.model_validate(monitor.options)
-
-
-def segment_key(segment: SegmentLabels | None) -> str:
-    return hashlib.sha256(json.dumps(segment, sort_keys=True).encode()).hexdigest()[:32] if segment else ""
 
 
 def find_reference(session: Session, monitor: Monitor, version: int | None, *loaded: Any) -> Reference | None:

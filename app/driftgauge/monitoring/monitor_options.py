@@ -112,7 +112,7 @@ class MonitorOptions(Options):
     def baseline_reaches(self, window: datetime, reader: datetime, distance: int) -> bool:
         """Whether `window` can be in the baseline of `reader`, `distance` windows later, or of a window after that."""
         if isinstance(self.baseline, Seasonal):
-            return window >= self._season(self.baseline, reader, 2 * self.baseline.count)
+            return window >= self.same_phase(reader, self.baseline.period, 2 * self.baseline.count)
         return isinstance(self.baseline, Rolling) and distance <= 2 * self.baseline.count
 
     def baseline_may_hold(self, first: datetime, last: datetime, reader: datetime, distance: int) -> bool:
@@ -120,12 +120,16 @@ class MonitorOptions(Options):
         if not self.baseline_reaches(last, reader, distance):
             return False
         if isinstance(self.baseline, Seasonal):
-            seasons = (self._season(self.baseline, reader, back) for back in range(1, 2 * self.baseline.count + 1))
+            seasons = self.same_phases(reader, self.baseline.period, 2 * self.baseline.count)
             return any(first <= start <= last for start in seasons)
         return True
 
-    def _season(self, baseline: Seasonal, start: datetime, back: int) -> datetime:
-        earlier = parse_length(baseline.period).before(start, back, self.timezone)
+    def same_phases(self, start: datetime, period: str, count: int) -> list[datetime]:
+        return [self.same_phase(start, period, back) for back in range(1, count + 1)]
+
+    def same_phase(self, start: datetime, period: str, back: int) -> datetime:
+        """The start of the window at the same wall-clock time, `back` periods earlier."""
+        earlier = parse_length(period).before(start, back, self.timezone)
         return parse_length(self.window).window_at(earlier, self.timezone)[0]
 
 

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Generic, TypeVar
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnElement, Select, and_, literal, true, tuple_
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from driftgauge.errors import InputError
-from driftgauge.timing import EPOCH, INSTANT
+from driftgauge.timing import EPOCH, INSTANT, in_zone
 
 T = TypeVar("T")
 _CURSOR = struct.Struct(">qq")
@@ -26,10 +25,6 @@ def _check_year(instant: datetime) -> datetime:
 
 
 Time = Annotated[datetime, AfterValidator(_check_year)]
-
-
-def in_zone(time: datetime | None, timezone: str) -> datetime | None:
-    return time.replace(tzinfo=ZoneInfo(timezone)) if time and not time.tzinfo else time
 
 
 class Span(BaseModel):

@@ -2,11 +2,12 @@
 
 from pydantic import Field
 
+from driftgauge.alert_kinds import AlertKind
 from driftgauge.errors import InputError
 from driftgauge.monitoring.monitor_options import Name
 from driftgauge.monitoring.paging import Paging, Span
 from driftgauge.options import ColumnName
-from driftgauge.replies import AlertKind, AlertState
+from driftgauge.replies import AlertState
 from driftgauge.tables import parse_json
 
 

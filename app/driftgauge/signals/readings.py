@@ -1,9 +1,11 @@
 """The sizes that a window's signals and scores had, from which later windows learn what is usual."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 
 from driftgauge.profiles import Segment
+from driftgauge.wording import SegmentLabels
 
 # A segment's name, a column, and what was read of it.
 Key = tuple[str, str, str]
@@ -24,3 +26,7 @@ def by_key(windows: Sequence[Readings]) -> dict[Key, list[float]]:
                 for reading, size in own.items():
                     sizes.setdefault((segment, column, reading), []).append(size)
     return sizes
+
+
+def segment_key(segment: SegmentLabels | None) -> str:
+    return hashlib.sha256(json.dumps(segment, sort_keys=True).encode()).hexdigest()[:32] if segment else ""

@@ -18,6 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
 )
+from sqlalchemy.ext.hybrid import hybrid_method
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 
@@ -285,6 +286,12 @@ class Silence(Base):
     @classmethod
     def in_force(cls, now: datetime) -> ColumnElement[bool]:
         return (cls.starts_at <= now) & (cls.ends_at > now) & ~cls.lifted
+
+    @hybrid_method
+    def covers(self, alert: "Alert | type[Alert]") -> Any:
+        """Of rows, or of their classes as an SQL condition."""
+        on_its_column = (self.column == None) | (self.column == alert.column)  # noqa: E711 - SQL has no `is`
+        return (self.monitor_id == alert.monitor_id) & on_its_column
 
 
 class Channel(Base):

@@ -1,15 +1,35 @@
-"""What a report means for alerts. These rules are pure: they see no database and no clock."""
+"""How observations move alerts. These rules are pure: they see no report, database or clock."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import NamedTuple
 
-from driftgauge.monitoring.lookup import segment_key
+from driftgauge.alert_kinds import AlertKind
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.replies import AlertState as State
-from driftgauge.replies import Severity
-from driftgauge.report import ColumnReport, Finding, Report
-from driftgauge.wording import SegmentLabels, segment_in_words
+from driftgauge.replies import Reason, Severity
+from driftgauge.wording import SegmentLabels
+
+
+class AlertKey(NamedTuple):
+    """A monitor has at most one open alert for each key. `subject` is a column, or None for the whole table."""
+
+    kind: AlertKind
+    subject: str | None
+    segment: tuple[tuple[str, str | None], ...] = ()
+
+    @classmethod
+    def of(cls, kind: AlertKind, subject: str | None, segment: SegmentLabels | None) -> "AlertKey":
+        return cls(kind, subject, tuple((segment or {}).items()))
+
+
+class Observation(NamedTuple):
+    """What one window showed of a key. `message` is None if it was clear. `rank` is its place there, worst first."""
+
+    message: str | None
+    severity: Severity = "warning"
+    rank: int = 0
 
 
 class Standing(NamedTuple):
@@ -17,15 +37,6 @@ class Standing(NamedTuple):
 
     state: State
     streak: int = 0
-
-
-class Observation(NamedTuple):
-    """What one window showed of a column, or of the whole table. `message` is None if it was clear."""
-
-    column: str | None
-    segment: SegmentLabels | None
-    message: str | None
-    severity: Severity = "warning"
 
 
 def step(standing: Standing | None, drifted: bool, fire_after: int, resolve_after: int) -> Standing | None:
@@ -42,51 +53,47 @@ def step(standing: Standing | None, drifted: bool, fire_after: int, resolve_afte
     return Standing("firing") if streak + 1 >= fire_after else Standing("pending", streak + 1)
 
 
-def observations(report: Report, options: MonitorOptions) -> Iterator[Observation]:
-    """One for everything that was judged. What could not be judged moves no alert, in either direction."""
-    judged_rows = report.rows.current >= options.min_rows
-    table_findings = report.findings + (report.joint.findings if report.joint else [])
-    if table_findings or (report.status != "insufficient_data" and not (report.joint and report.joint.status != "ok")):
-        yield Observation(None, None, _in_words(table_findings))
-    for column in report.columns:
-        yield from _observe(column, None, judged_rows, options)
+@dataclass(frozen=True)
+class Course:
+    """An alert as it stands after the window `last_window`. Its other times are the starts of windows too."""
 
-    in_segments = [column for segment in report.segments for column in segment.columns]
-    drifted = Counter(column.column for column in in_segments if column.status == "drifted")
-    clear = Counter(column.column for column in in_segments if column.status == "ok")
-    # A fault in most segments is the column's own, and its one alert says so.
-    everywhere = {
-        c.column for c in report.columns if c.status == "drifted" and drifted[c.column] > max(1, clear[c.column])
-    }
-    for segment in report.segments:
-        for column in segment.columns:
-            if column.status != "drifted" or column.column not in everywhere:
-                yield from _observe(column, segment.segment, segment.rows.current >= options.min_rows, options)
+    key: AlertKey
+    standing: Standing
+    started_at: datetime
+    last_window: datetime
+    message: str
+    message_window: datetime | None
+    severity: str
+    rank: int = 0
+    fired_at: datetime | None = None
 
 
-def mentioned(report: Report) -> set[tuple[str | None, str]]:
-    """The column and segment key of everything that the report covers, judged or not."""
-    keys = ["", *(segment_key(one.segment) for one in report.segments)]
-    return {(None, ""), *((column.column, key) for column in report.columns for key in keys)}
+class Move(NamedTuple):
+    """What one window did to an alert. It is an event if it has a `reason`."""
+
+    course: Course
+    reason: Reason | None
 
 
-def _observe(
-    column: ColumnReport, segment: SegmentLabels | None, judged_rows: bool, options: MonitorOptions
-) -> Iterator[Observation]:
-    if not options.alerts_on(column.column):
-        return
-    if column.status == "drifted":
-        critical = options.for_column(column.column).critical_threshold
-        # A column that has drifted beyond having a score at all is as bad as any score.
-        beyond = column.score is None and column.type in ("numeric", "categorical")
-        severe = critical is not None and (beyond or (column.score or 0.0) > critical)
-        where = f"Where {segment_in_words(segment)}: " if segment else ""
-        yield Observation(
-            column.column, segment, f"{where}{_in_words(column.findings)}", "critical" if severe else "warning"
-        )
-    elif column.status == "ok" or (column.status == "skipped" and judged_rows):
-        yield Observation(column.column, segment, None)
+def follow(
+    courses: Mapping[AlertKey, Course], seen: Mapping[AlertKey, Observation], window: datetime, options: MonitorOptions
+) -> Iterator[Move]:
+    """Move the open alerts by one window, and start new ones."""
+    for key, (message, severity, rank) in seen.items():
+        before = courses.get(key)
+        standing = step(before.standing if before else None, bool(message), options.fire_after, options.resolve_after)
+        if standing is None:
+            continue
+        after = before or Course(key, standing, window, window, "", window, severity)
+        after = replace(after, standing=standing, last_window=window, rank=rank)
+        if message:
+            after = replace(after, message=message, message_window=window, severity=severity)
+        if standing.state == "firing" and not after.fired_at:
+            after = replace(after, fired_at=window)
+        yield Move(after, reason_between(before, after))
 
 
-def _in_words(findings: list[Finding]) -> str | None:
-    return " ".join(finding.message + ("" if finding.message.endswith("?") else ".") for finding in findings) or None
+def reason_between(before: Course | None, after: Course) -> Reason | None:
+    if before is None or before.standing.state != after.standing.state:
+        return "drifted" if after.message_window == after.last_window else "cleared"
+    return None if before.severity == after.severity else "severity_changed"

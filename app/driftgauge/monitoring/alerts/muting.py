@@ -14,12 +14,12 @@ from driftgauge.monitoring.alerts import muting, transitions
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.monitor_options import Name
 from driftgauge.monitoring.notify.outbox import Outbox
-from driftgauge.monitoring.paging import Page, Paging, Time, in_zone
+from driftgauge.monitoring.paging import Page, Paging, Time
 from driftgauge.options import ColumnName, LengthText
 from driftgauge.store import Database
 from driftgauge.store.schema import Alert, Monitor, Silence
 from driftgauge.tables import Habits
-from driftgauge.timing import parse_length
+from driftgauge.timing import in_zone, parse_length
 from driftgauge.wording import quoted
 
 Comment = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$", description="Why, for whoever looks next.")]
@@ -139,7 +139,7 @@ def lift_ended_silences(session: Session, monitor: Monitor, now: datetime) -> da
     if ended := session.scalars(select(Silence).where(unlifted, Silence.ends_at <= now)).all():
         untold = (Alert.state == "firing") | Alert.told.is_not(None)
         for alert in session.scalars(select(Alert).where(Alert.monitor_id == monitor.id, untold)).all():
-            if any(silence.column in (None, alert.column) for silence in ended):
+            if any(silence.covers(alert) for silence in ended):
                 Outbox.of(session, monitor, now).announce(alert, again=True)
         for silence in ended:
             silence.lifted = True

@@ -1,60 +1,60 @@
 """Alerts and their transitions. Every function here runs under the lock of the monitor's row."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import cast
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from driftgauge.monitoring.alerts.alert_rules import Observation, Standing, mentioned, observations, step
-from driftgauge.monitoring.lookup import segment_key
+from driftgauge.alert_kinds import AlertKind as Kind
+from driftgauge.monitoring.alerts.alert_rules import AlertKey, Course, Move, Standing, reason_between
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.notify.outbox import Outbox
-from driftgauge.replies import AlertKind as Kind
 from driftgauge.replies import AlertState as State
 from driftgauge.replies import Reason
-from driftgauge.report import Report, worst_first
 from driftgauge.store.schema import Alert, AlertEvent, Check, Monitor
 
+_COPIED = ("started_at", "last_window", "message", "message_window", "severity", "rank", "fired_at")
 
-def step_alerts(
-    session: Session, monitor: Monitor, options: MonitorOptions, check: Check, report: Report, now: datetime
-) -> None:
-    """Move the monitor's drift alerts by one closed window. If they have already taken this step, redo it."""
+
+def courses_before(session: Session, monitor: Monitor, start: datetime) -> dict[AlertKey, Course]:
+    """The open drift alerts as they stood before the newest window, which may have moved them already."""
+    courses = {}
+    for key, alert in _movable(session, monitor, start).items():
+        if alert.last_window != start:
+            courses[key] = _course_of(alert)
+        elif alert.before_last_window:
+            courses[key] = replace(_course_of(alert), standing=Standing(**alert.before_last_window))
+    return courses
+
+
+def step_alerts(session: Session, monitor: Monitor, moves: Sequence[Move], check: Check, now: datetime) -> None:
+    """Store what one closed window did to the drift alerts. If they have already taken this step, redo it."""
     start = check.window_start
     assert start is not None
-    stepped = (Alert.last_window == start) & Alert.resolution.in_(["cleared", "rescored"])
-    query = select(Alert).where(Alert.monitor_id == monitor.id, Alert.kind == "drift", stepped).order_by(Alert.id)
-    alerts = {
-        (alert.column, segment_key(alert.segment)): alert
-        for alert in [*session.scalars(query), *open_alerts(session, monitor, "drift")]
-    }
-    seen = {(one.column, segment_key(one.segment)): one for one in observations(report, options)}
-    # What is gone from both the window and its baseline can never be judged again, and has nothing left to differ in.
-    for key in alerts.keys() - mentioned(report) if report.status != "insufficient_data" else ():
-        seen[key] = Observation(alerts[key].column, alerts[key].segment, None)
-    ranks: dict[str | None, int] = {one.column: rank for rank, one in enumerate(worst_first(report.columns), 1)}
-    for key in dict.fromkeys([*seen, *alerts]):
-        alert, observation = alerts.get(key), seen.get(key)
-        redone = alert is not None and alert.last_window == start
-        if observation is None and not redone:
+    alerts, before = _movable(session, monitor, start), courses_before(session, monitor, start)
+    after = {course.key: course for course, _ in moves}
+    for key in dict.fromkeys([*after, *(key for key, alert in alerts.items() if alert.last_window == start)]):
+        alert, course = alerts.get(key), after.get(key) or before.get(key)
+        if course is None:
+            if alerts[key].state != "resolved":
+                alerts[key].resolved_at, alerts[key].resolution = start, "rescored"
+                _transition(session, alerts[key], "resolved", "rescored", now, check)
             continue
-        before = _standing_before(alert, redone) if alert else None
-        after = before
-        if observation is not None:
-            after = step(before, observation.message is not None, options.fire_after, options.resolve_after)
+        reason = reason_between(_course_of(alert) if alert else None, course)
         if alert is None:
-            if after is None or observation is None:
-                continue
-            segment = observation.segment and dict(observation.segment)
-            alert = Alert(
-                monitor_id=monitor.id, kind="drift", column=observation.column, segment=segment, started_at=start
-            )
+            alert = Alert(monitor_id=monitor.id, kind=key.kind, column=key.subject, segment=dict(key.segment) or None)
             session.add(alert)
-        alert.last_window, alert.before_last_window = start, before and before._asdict()
-        alert.rank = ranks.get(alert.column, 0)
-        _move(session, alert, after, observation, check, now)
+        for name in _COPIED:
+            setattr(alert, name, getattr(course, name))
+        state, alert.streak = course.standing
+        alert.check_id = check.id if course.message_window == start else alert.check_id
+        alert.before_last_window = before[key].standing._asdict() if key in before else None
+        if reason:
+            alert.resolved_at, alert.resolution = (start, reason) if state == "resolved" else (None, None)
+            _transition(session, alert, state, reason, now, check)
 
 
 def set_condition(session: Session, monitor: Monitor, kind: Kind, message: str | None, now: datetime) -> None:
@@ -64,7 +64,7 @@ def set_condition(session: Session, monitor: Monitor, kind: Kind, message: str |
         alert.message = message
     elif alert:
         resolve(session, alert, "recovered", now)
-    elif message and kind != "drift":
+    elif message:
         alert = Alert(
             monitor_id=monitor.id, kind=kind, severity="warning", message=message, started_at=now, fired_at=now
         )
@@ -102,39 +102,13 @@ def stale_at(monitor: Monitor, options: MonitorOptions) -> datetime:
     return (monitor.last_received_at or monitor.created_at) + options.patience
 
 
-def _standing_before(alert: Alert, redone: bool) -> Standing | None:
-    if not redone:
-        return Standing(cast(State, alert.state), alert.streak)
-    return Standing(**alert.before_last_window) if alert.before_last_window else None
-
-
-def _move(
-    session: Session, alert: Alert, after: Standing | None, observation: Observation | None, check: Check, now: datetime
-) -> None:
-    state, alert.streak = after or Standing("resolved")
-    severity = alert.severity
-    drifted = observation is not None and observation.message is not None
-    if observation and observation.message:
-        alert.message, alert.severity, alert.check_id = observation.message, observation.severity, check.id
-        alert.message_window = check.window_start
-    if state == alert.state:
-        if alert.severity != severity:
-            _transition(session, alert, state, "severity_changed", now, check)
-        return
-    reason: Reason = "drifted" if drifted else "cleared" if after and state == "resolved" else "rescored"
-    alert.resolved_at, alert.resolution = (check.window_start, reason) if state == "resolved" else (None, None)
-    if state == "firing":
-        alert.fired_at = alert.fired_at or check.window_start
-    _transition(session, alert, state, reason, now, check)
-
-
 def resolve(session: Session, alert: Alert, reason: Reason, now: datetime) -> None:
     alert.resolved_at, alert.resolution = max(now, alert.started_at), reason
     _transition(session, alert, "resolved", reason, now)
 
 
 def _transition(
-    session: Session, alert: Alert, state: State, reason: Reason, now: datetime, check: Check | None = None
+    session: Session, alert: Alert, state: State, reason: Reason | Kind, now: datetime, check: Check | None = None
 ) -> None:
     """The one place where an alert changes state, so that every change is kept and announced."""
     alert.state = state
@@ -153,3 +127,19 @@ def _transition(
         )
     )
     Outbox.of(session, session.get_one(Monitor, alert.monitor_id), now).announce(alert)
+
+
+def _movable(session: Session, monitor: Monitor, start: datetime) -> dict[AlertKey, Alert]:
+    stepped = (Alert.last_window == start) & Alert.resolution.in_(["cleared", "rescored"])
+    query = select(Alert).where(Alert.monitor_id == monitor.id, Alert.kind == "drift", stepped).order_by(Alert.id)
+    return {
+        _course_of(alert).key: alert for alert in [*session.scalars(query), *open_alerts(session, monitor, "drift")]
+    }
+
+
+def _course_of(alert: Alert) -> Course:
+    key, standing = (
+        AlertKey.of(alert.kind, alert.column, alert.segment),
+        Standing(cast(State, alert.state), alert.streak),
+    )
+    return Course(key, standing, **{name: getattr(alert, name) for name in _COPIED})

@@ -1,6 +1,7 @@
 """Scoring a window, and storing its check, its scores and its alert step together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,23 +11,20 @@ from sqlalchemy.orm import Session
 from driftgauge.comparing.comparison import compare_profiled
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.alerts import transitions
-from driftgauge.monitoring.checks.baselines import Baseline, baseline_for
-from driftgauge.monitoring.checks.volumes import volume_findings
+from driftgauge.monitoring.checks.deciding import Due, decide
+from driftgauge.monitoring.checks.recalling import state_before
 from driftgauge.monitoring.ingest import windows
-from driftgauge.monitoring.lookup import options_of, segment_key
+from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.notify.outbox import LONGEST_HOLD, SHORT_HOLD, Outbox
 from driftgauge.options import Options
-from driftgauge.profiles import Profile
-from driftgauge.profiles.settling import unscorable_columns
 from driftgauge.report import Report
-from driftgauge.signals.readings import Readings
+from driftgauge.signals.readings import segment_key
 from driftgauge.store import Database
 from driftgauge.store.schema import Check, Monitor, Score, Window
 from driftgauge.tables import Limits
 from driftgauge.timing import INSTANT, parse_length
-from driftgauge.verdicts import changed_pair, judge
-from driftgauge.verdicts.table_verdict import unjudged
+from driftgauge.verdicts import changed_pair
 
 # With windows of seconds, a busy moment must not make live data look like history.
 _LAG_MARGIN = timedelta(minutes=1)
@@ -44,16 +42,13 @@ def compare_and_store(
     return check
 
 
-def check_now(database: Database, name: str, now: datetime, cuts: Sequence[datetime] = ()) -> Sequence[int]:
-    """Score every window with unscored rows, the open one too, and return the ids of those windows.
-
-    `cuts` are times at which the data is known to begin or end, so that a window around one is not expected whole.
-    """
+def check_now(database: Database, name: str, now: datetime) -> Sequence[int]:
+    """Score every window with unscored rows, the open one too, and return the ids of those windows."""
     close_run(database, lookup.get_monitor(database, name), now)
     with database.read() as session:
         wanted = [window.id for window in windows.waiting(session, lookup.find(session, name)) if _needs(window, now)]
     for window_id in wanted:
-        while not check_window(database, lookup.get_monitor(database, name), window_id, now, asked=True, cuts=cuts):
+        while not check_window(database, lookup.get_monitor(database, name), window_id, now, asked=True):
             pass
     return wanted
 
@@ -67,41 +62,22 @@ def close_run(database: Database, monitor: Monitor, now: datetime) -> None:
                 window.end = max(now, window.last_arrival_at + INSTANT)
 
 
-def check_window(
-    database: Database,
-    seen: Monitor,
-    window_id: int,
-    now: datetime,
-    *,
-    asked: bool = False,
-    cuts: Sequence[datetime] = (),
-) -> bool:
+def check_window(database: Database, seen: Monitor, window_id: int, now: datetime, *, asked: bool = False) -> bool:
     """Score the window outside any lock, then store the result. False if it must be done again on newer data."""
     fold = windows.read_fold(database, seen, window_id)
     if fold is None:
         with database.read() as session:
             window = session.get(Window, window_id)
             return window is None or not _needs(window, now)
-    if not _needs(fold.window, now):
+    if fold.window.end is None or not _needs(fold.window, now):
         return True
     options = options_of(seen)
     closing = options.window is None or _has_ended(fold.window, now)
-    baseline = baseline_for(database, seen, fold.window)
-    if baseline.profile is None and (settled := unscorable_columns(fold.profile, options.layout())):
-        fold = windows.retyped(fold, settled)
-    else:
-        settled = {}
-    report, readings = _judge(fold.profile, baseline, options)
-    odd_size = []
-    # A monitor that was made part-way through a window saw only some of its rows.
-    if closing and options.window and not baseline.warming_up and not _is_cut(fold.window, [seen.created_at, *cuts]):
-        version, sampled = baseline.reference_version, baseline.reference_rows
-        odd_size = volume_findings(database, fold.window, fold.profile.rows, options, version, sampled)
-        report.findings += odd_size
-        report.status = "drifted" if odd_size else report.status
-    fields = _fields(report, options, now) | {"closed": closing, "reference_version": baseline.reference_version}
-    fields["readings"] = _rounded(readings) if closing else None
-
+    due = Due(fold.window.start, fold.window.end, fold.profile, closing)
+    [(report, past, moves, profile, settled)] = decide([due], state_before(database, seen, fold.window), options)
+    fold = replace(fold, data=profile.to_bytes()) if settled else fold
+    fields = _fields(report, options, now) | {"closed": closing, "reference_version": past.reference_version}
+    fields["readings"] = past.readings if closing else None
     with database.write() as session:
         monitor = session.get(Monitor, seen.id, with_for_update=True)
         window = windows.store_fold(session, fold) if monitor and monitor.revision == seen.revision else None
@@ -116,13 +92,11 @@ def check_window(
                 Outbox.of(session, monitor, now).hold(_hold_for(session, window, options, now, asked))
             newer = exists().where(Window.monitor_id == monitor.id, Window.start > window.start, Window.closed)
             # The version that it had stays on record even once that is deleted, and another stands in for it.
-            window.reference_version = baseline.reference_version and (
-                window.reference_version or baseline.reference_version
-            )
+            window.reference_version = past.reference_version and (window.reference_version or past.reference_version)
             current = window.reference_version in (None, monitor.reference_version)
             if current and not session.scalar(select(newer)):
-                transitions.step_alerts(session, monitor, options, check, report, now)
-            window.closed, window.odd_size = True, bool(odd_size)
+                transitions.step_alerts(session, monitor, moves, check, now)
+            window.closed, window.odd_size = True, past.odd_size
             window.waiting_since = now if window.unscored else None
         transitions.set_condition(session, monitor, "check_failed", None, now)
         if monitor.retry_at:
@@ -151,32 +125,6 @@ def _needs(window: Window, now: datetime) -> bool:
     if window.waiting_since is None or window.end is None:
         return False
     return window.unscored or _has_ended(window, now)
-
-
-def _is_cut(window: Window, cuts: Sequence[datetime]) -> bool:
-    return any(window.end is not None and window.start < cut < window.end for cut in cuts)
-
-
-def _judge(current: Profile, baseline: Baseline, options: MonitorOptions) -> tuple[Report, Readings]:
-    """The report and, for a baseline of past windows, the readings that later windows learn from."""
-    if baseline.profile is None:
-        return unjudged(current, baseline.warming_up or "The baseline's windows are no longer stored."), {}
-    verdict = judge(baseline.profile, current, options, baseline.history)
-    if options.baseline == "reference":
-        return verdict.report, {}
-    if baseline.warming_up:
-        return unjudged(current, baseline.warming_up), verdict.readings(without_drifted=False)
-    # An incident is not usual variation. Until limits have been learned, though, there is no telling them apart.
-    return verdict.report, verdict.readings(without_drifted=bool(verdict.report.history_windows))
-
-
-def _rounded(readings: Readings) -> Readings | None:
-    """None if there is nothing to learn from."""
-    rounded = {
-        segment: {column: {name: round(size, 5) for name, size in own.items()} for column, own in columns.items()}
-        for segment, columns in readings.items()
-    }
-    return rounded if any(own for columns in rounded.values() for own in columns.values()) else None
 
 
 def _fields(report: Report, options: Options, now: datetime) -> dict[str, Any]:

@@ -105,9 +105,7 @@ def ingest_rows(database: Database, name: str, rows: Sequence[Row], now: datetim
 
 def _read(monitor: Monitor, table: Any, limits: Limits) -> Table | Profile:
     options = options_of(monitor)
-    numeric = frozenset(name for name, kind in options.layout(monitor.types).types.items() if kind == "numeric")
     habits = Habits.from_json(monitor.file_habits).expecting(monitor.types)
-    habits = with_fields(habits, numeric=numeric - {options.timestamp, *(options.segment_by or ())})
     return load(table, options, limits, habits)
 
 

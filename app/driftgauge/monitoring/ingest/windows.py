@@ -1,6 +1,6 @@
 """When a window is due, and folding its batches into its profile."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,12 +8,12 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, undefer
 
 from driftgauge.errors import ConflictError
+from driftgauge.monitoring.ingest.merging import merge_as
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.profiles import Profile
 from driftgauge.store import Database
 from driftgauge.store.schema import Batch, Monitor, Window
-from driftgauge.tables import ColumnType
 from driftgauge.timing import next_run, parse_length, rfc3339
 
 # A window is folded once it has this many batches, without waiting for its check.
@@ -113,20 +113,3 @@ def fold_window(database: Database, monitor: Monitor, window_id: int) -> None:
         with database.write() as session:
             session.get(Monitor, monitor.id, with_for_update=True)
             store_fold(session, fold)
-
-
-def merge_as(profiles: Sequence[Profile], types: Mapping[str, ColumnType]) -> Profile:
-    """Merge profiles that may have been typed differently, as they are when a new reference arrives mid-window."""
-    wanted = {name: kind for name, kind in types.items() if kind != "empty"}
-    for profile in profiles:
-        wanted = {name: kind for name, kind in profile.layout.types.items() if kind != "empty"} | wanted
-    profiles = [profile.retyped(wanted) for profile in profiles]
-    lost: dict[str, ColumnType] = {
-        name: kind for profile in profiles for name, kind in profile.layout.types.items() if kind == "ignored"
-    }
-    return Profile.merge(profile.retyped(lost) for profile in profiles)
-
-
-def retyped(fold: Fold, types: Mapping[str, ColumnType]) -> Fold:
-    profile = fold.profile.retyped(types)
-    return Fold(fold.window, profile, fold.batch_ids, profile.to_bytes())

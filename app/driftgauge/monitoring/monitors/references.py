@@ -10,7 +10,7 @@ from driftgauge.comparing.profiling import LEARNED_WINDOWS, habits_of, load, ref
 from driftgauge.errors import ConflictError, InputError, NotFoundError
 from driftgauge.monitoring import lookup, monitor_options
 from driftgauge.monitoring.alerts import transitions
-from driftgauge.monitoring.ingest import windows
+from driftgauge.monitoring.ingest import merging, windows
 from driftgauge.monitoring.lookup import find_reference, no_reference, options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.paging import Span
@@ -72,7 +72,7 @@ def accept_windows(database: Database, name: str, span: Span, now: datetime) -> 
         profile = windows.whole_profile(database, monitor, window.id)
         if profile is not None:
             dated = profile.as_window(window.start) if age <= LEARNED_WINDOWS else profile
-            merged = [windows.merge_as([*merged, dated], monitor.types).shrink(coarse_windows=True)]
+            merged = [merging.merge_as([*merged, dated], monitor.types).shrink(coarse_windows=True)]
     if not merged:
         raise InputError(
             "No window with a stored profile starts in that range. Widen `since` and `until`.", field="since"

@@ -66,7 +66,7 @@ class Outbox:
         return alert.acknowledged_at is not None or self._is_silenced(alert)
 
     def _is_silenced(self, alert: Alert) -> bool:
-        return any(silence.column in (None, alert.column) for silence in self._silences)
+        return any(silence.covers(alert) for silence in self._silences)
 
     def _delivery(self, channel: Channel) -> Delivery:
         if channel.id not in self._open:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sqlalchemy import func, select
 
-from driftgauge.monitoring.checks.baselines import baseline_for
+from driftgauge.monitoring.checks.baselines import baseline_of_past
+from driftgauge.monitoring.checks.recalling import past_before
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.profiles import Part, Profile, Summary
 from driftgauge.report import Report
@@ -44,7 +45,8 @@ def summaries_of(database: Database, check: Check, segment: SegmentLabels | None
         return None
     reference = Profile.from_bytes(stored) if stored else None
     if check.reference_version is None and options_of(check.monitor).baseline != "reference":
-        reference = baseline_for(database, check.monitor, window).profile
+        past = past_before(database, check.monitor, window.start)
+        reference = baseline_of_past(past, window.start, options_of(check.monitor), check.monitor.types).profile
     profiles, rows = [reference, Profile.from_bytes(current)], check.report["rows"]
     if [profile and profile.rows for profile in profiles] != [rows["reference"], rows["current"]]:
         return None

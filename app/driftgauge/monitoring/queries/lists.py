@@ -12,8 +12,9 @@ from sqlalchemy.orm import joinedload, selectinload
 from driftgauge.errors import NotFoundError
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.access.permissions import OWNER, Access
-from driftgauge.monitoring.lookup import options_of, segment_key
+from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.paging import Page, Paging, Span
+from driftgauge.signals.readings import segment_key
 from driftgauge.store import Database
 from driftgauge.store.schema import Alert, Check, Delivery, Monitor, Reference, Score
 from driftgauge.wording import SegmentLabels

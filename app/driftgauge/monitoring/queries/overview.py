@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import case, func, select
 
+from driftgauge.alert_kinds import ALERT_KINDS
 from driftgauge.monitoring.access.permissions import Access
 from driftgauge.monitoring.ingest import windows
 from driftgauge.monitoring.lookup import options_of
@@ -17,7 +18,7 @@ from driftgauge.store.schema import Alert, Check, Monitor, Score, Window
 
 TREND_WINDOWS = 30
 _WORST_FIRST = (
-    "critical", "check_failed", "firing", "no_data", "pending", "drifted", "insufficient_data", "waiting", "ok"
+    "critical", "check_failed", "firing", *ALERT_KINDS, "pending", "drifted", "insufficient_data", "waiting", "ok"
 )  # fmt: skip
 
 

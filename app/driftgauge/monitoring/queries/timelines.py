@@ -13,9 +13,10 @@ from typing import Any
 
 from sqlalchemy import BigInteger, ColumnElement, case, cast, extract, func, select
 
-from driftgauge.monitoring.lookup import options_of, segment_key
+from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.paging import Span
 from driftgauge.report import ColumnReport, Report
+from driftgauge.signals.readings import segment_key
 from driftgauge.store import Database
 from driftgauge.store.schema import Alert, Check, Monitor, Score
 from driftgauge.timing import parse_length

@@ -39,8 +39,7 @@ def read_vitals(database: Database, access: Access, now: datetime) -> Vitals:
     latest = select(monitor, newest.scalar_subquery().label("check_id")).where(covered).subquery()
     scores = select(latest.c.monitor, Score.column, Score.method, Score.score, Score.threshold, Score.status)
     scores = scores.join_from(latest, Score, Score.check_id == latest.c.check_id).where(Score.segment.is_(None))
-    on_its_column = Silence.column.is_(None) | (Silence.column == Alert.column)
-    silenced = exists().where(Silence.monitor_id == Alert.monitor_id, Silence.in_force(now), on_its_column)
+    silenced = exists().where(Silence.covers(Alert), Silence.in_force(now))
     muted = (Alert.acknowledged_at.is_not(None) | silenced).label("muted")
     firing = select(monitor, Alert.column, Alert.kind, Alert.severity, muted).join_from(Alert, Monitor)
     deliveries = (

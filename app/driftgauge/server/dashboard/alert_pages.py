@@ -40,7 +40,7 @@ def show_alert(request: Request, service: Served, viewer: Viewer, id: RowId) -> 
     database = service.database
     alert = muting.get_alert(database, id, viewer)
     active = active_silences(service, viewer, alert.monitor.name)
-    silences = [silence for silence in active if silence.column in (None, alert.column)]
+    silences = [silence for silence in active if silence.covers(alert)]
     deliveries = evidence.deliveries_about(database, alert)
     return page(request, "alert.html", alert=alert, silences=silences, deliveries=deliveries)
 

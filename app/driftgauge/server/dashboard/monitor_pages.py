@@ -11,7 +11,7 @@ from driftgauge.errors import NotFoundError
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
-from driftgauge.monitoring.paging import Paging, Span, Time, in_zone
+from driftgauge.monitoring.paging import Paging, Span, Time
 from driftgauge.monitoring.queries import evidence, lists, overview, timelines
 from driftgauge.options import ColumnName
 from driftgauge.profiles import NumericSummary
@@ -27,7 +27,7 @@ from driftgauge.server.filters import ScoreSelection, segment_from
 from driftgauge.server.service import MonitorName, Served
 from driftgauge.store import Database
 from driftgauge.store.schema import Alert, Check, Monitor
-from driftgauge.timing import INSTANT, parse_length
+from driftgauge.timing import INSTANT, in_zone, parse_length
 from driftgauge.verdicts import changed_pair
 from driftgauge.wording import quoted
 

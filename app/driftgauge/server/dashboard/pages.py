@@ -17,6 +17,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
+from driftgauge.alert_kinds import ALERT_KINDS
 from driftgauge.errors import DriftgaugeError, NotFoundError
 from driftgauge.options import M, validated
 from driftgauge.rendering import html
@@ -91,6 +92,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: Any) -
         "done": phrases.DONE.get(request.query_params.get("done", "")),
         "public_url": service.settings.public_url.rstrip("/"),
         "now": service.clock(),
+        "alert_kinds": ALERT_KINDS,
     }
     text = _templates().get_template(template).render(shared | values)
     return HTMLResponse(text.encode(errors="replace"), status)

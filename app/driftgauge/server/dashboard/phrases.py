@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from driftgauge.monitoring.lookup import options_of
-from driftgauge.monitoring.paging import in_zone
+from driftgauge.timing import in_zone
 
 # What a page says after a form. A link carries only the name, so nobody can put their own words on a page.
 DONE = {
