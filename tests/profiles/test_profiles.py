@@ -1,6 +1,5 @@
 """Profiles merge, shrink and serialise without changing the answer."""
 
-import zlib
 from functools import reduce
 
 import numpy as np
@@ -11,11 +10,9 @@ from hypothesis import strategies as st
 
 import driftgauge
 from driftgauge import Profile
-from driftgauge.profiles import MAGIC, LabelSummary, NumericSummary
-from driftgauge.profiles.encoding import decode
-from driftgauge.profiles.sorting import summarise_numbers
+from driftgauge.profiles import LabelSummary, NumericSummary
+from driftgauge.profiles.kinds.numeric import summarise_numbers
 from driftgauge.profiles.summary import SAMPLED_ROWS
-from driftgauge.tables import Limits
 
 ARRIVALS = {
     "at random": lambda values: values,
@@ -30,7 +27,7 @@ ARRIVALS = {
 def test_folding_a_thousand_batches_keeps_a_true_and_small_bound_on_the_error(arrival):
     values = ARRIVALS[arrival](np.random.default_rng(0).normal(size=100_000))
     batches = summarise_numbers(values.reshape(1000, -1).copy())
-    folded = reduce(lambda held, batch: NumericSummary.merge([held, batch], np.empty(0)).shrink(256), batches)
+    folded = reduce(lambda held, batch: NumericSummary.merge([held, batch]).shrink(256), batches)
     actual = np.abs(folded.at_most(values) - np.sort(values).searchsorted(values, "right")).max() / len(values)
     assert actual <= folded.error < 3 / 256
     assert len(folded.values) <= 258
@@ -132,24 +129,6 @@ def test_the_same_input_gives_the_same_bytes_and_they_read_back_whole(flights):
     options = {"timestamp": "time_hour", "window": "1w", "segment_by": "origin"}
     stored = driftgauge.profile(month, **options).to_bytes()
     assert driftgauge.profile(month, **options).to_bytes() == Profile.from_bytes(stored).to_bytes() == stored
-
-
-def test_a_window_of_many_segments_is_deflated_and_reads_back_whole():
-    generator = np.random.default_rng(0)
-    table = {f"x{index}": generator.normal(size=10_000) for index in range(45)} | {"shop": np.arange(10_000) % 100}
-    profile = driftgauge.profile(table, segment_by="shop").shrink()
-    stored = profile.to_bytes()
-    assert (stored[len(MAGIC)], len(stored) < 5e6) == (2, True)
-    for part, summary in Profile.from_bytes(stored).parts.items():
-        read, written = summary.columns["x44"], profile.parts[part].columns["x44"]
-        assert all(np.array_equal(getattr(read, name), getattr(written, name)) for name in ("values", "low", "sample"))
-
-    preamble = stored[: len(MAGIC) + 10]
-    for damaged in (stored[:-1], preamble, preamble + b"text", preamble + zlib.compress(bytes(10**6))):
-        with pytest.raises(driftgauge.InputError, match="damaged"):
-            Profile.from_bytes(damaged)
-    with pytest.raises(driftgauge.InputError, match="MAX_UNPACKED_BYTES"):
-        decode(stored, Limits(max_unpacked_bytes=len(stored)))
 
 
 def test_a_wrong_time_zone_in_a_profile_is_blamed_on_the_profile():

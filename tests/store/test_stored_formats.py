@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import zlib
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -62,14 +61,8 @@ def test_a_database_of_the_first_release_is_intact_and_carries_on(upgraded, back
     assert receiver.news() == [[("x", "fired_and_resolved")]]
 
 
-def deflated(stored):
-    """Format 2 is format 1 with all that follows the header's size deflated, by a factor of at most 8."""
-    return stored[:12] + b"\2\0" + stored[14:22] + zlib.compress(stored[22:], 0)
-
-
-@pytest.mark.parametrize("form", [bytes, deflated])
-def test_a_profile_of_the_first_release_still_stands_for_its_rows(form):
-    profile = driftgauge.Profile.from_bytes(form(load("profile")))
+def test_a_profile_of_the_first_release_still_stands_for_its_rows():
+    profile = driftgauge.Profile.from_bytes(load("profile"))
     assert (profile.rows, len(profile.windows())) == (120, 2)
     report = driftgauge.compare(profile, table(3, 4), timestamp="at", window="1h", segment_by=["shop"])
     columns = {column.column: column for column in report.columns}

@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import rel_entr
 
 from driftgauge.estimators import vectors
-from driftgauge.estimators.label_cells import LabelCells
 from driftgauge.estimators.pair import Estimate, Pairs
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
 
 
 def js(pairs: Pairs) -> list[Estimate]:
@@ -66,12 +65,7 @@ def _estimates(pairs: Pairs, scores: Floats, **shared: Any) -> list[Estimate]:
     binning = "given" if isinstance(pairs.tuning.bins, tuple) else pairs.tuning.binning
     estimates = []
     for pair, score, freedom in zip(pairs.items, scores.tolist(), pairs.histograms.freedoms.tolist(), strict=True):
-        details = {**shared, "bins": len(pair.cells.reference)}
-        if isinstance(pair.cells, LabelCells):
-            tally = pair.cells.tally
-            details |= {"unseen_labels": len(tally.names) - tally.known, "unseen_rows": tally.unseen_rows}
-        else:
-            details["binning"] = binning
+        details = {**shared, "bins": len(pair.cells.reference), **pair.cells.details(binning)}
         estimates.append(Estimate(score, details, freedom))
         if score == math.inf:
             estimates[-1].notes.append("The score is infinite: a cell is empty on one side only, and smoothing is 0.")

@@ -9,8 +9,8 @@ from scipy.special import digamma
 
 from driftgauge.estimators.pair import CannotServe, Estimate, Pair
 from driftgauge.profiles import NumericSummary
-from driftgauge.profiles.kinds.numeric import Floats
-from driftgauge.profiles.sorting import summarise_numbers
+from driftgauge.profiles.kinds.column_summary import Floats
+from driftgauge.profiles.kinds.numeric import summarise_numbers
 
 # The noise of a distance between CDFs has about the same upper tail as that of a histogram with this many cells.
 _CDF_FREEDOM = 7

@@ -2,16 +2,19 @@
 
 import math
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftgauge.profiles import NumericSummary
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
+from driftgauge.report import Histogram
+from driftgauge.wording import number, numbers
 
 DEFAULT_BINS = 20
 _LOWEST = -sys.float_info.max
@@ -22,11 +25,22 @@ _END_SHARE = 0.005
 
 
 @dataclass(slots=True)
-class Cells:
+class Cells(ABC):
     """The counts are whole numbers, unless they come from a shrunk summary."""
 
     reference: NDArray[Any]
     current: NDArray[Any]
+    # How many cells only the current side can fill. Each varies about as much as two ordinary ones.
+    open_ends: ClassVar[int] = 0
+
+    @abstractmethod
+    def details(self, binning: str) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def in_words(self, cell: int) -> str: ...
+
+    @abstractmethod
+    def histogram(self) -> Histogram: ...
 
 
 @dataclass(slots=True)
@@ -34,6 +48,26 @@ class NumericCells(Cells):
     """Right-closed cells between `edges`, with an open one at each end."""
 
     edges: list[float]
+    open_ends = 2
+
+    def details(self, binning: str) -> dict[str, Any]:
+        return {"binning": binning}
+
+    def in_words(self, cell: int) -> str:
+        edges = self.edges
+        if cell in (0, len(edges)):
+            return f"values above {number(edges[-1])}" if cell else f"values below {number(edges[0])}"
+        if edges[cell - 1] == just_below(np.array(edges[cell])):
+            return f"the value {number(edges[cell])}"
+        return "values from {} to {}".format(*numbers(edges[cell - 1], edges[cell]))
+
+    def histogram(self) -> Histogram:
+        # Counts from a shrunk summary can end in a half. Rounding their running total keeps the sum right.
+        reference, current = (
+            (np.diff(np.floor(side.cumsum()), prepend=0) if side.dtype.kind == "f" else side).tolist()
+            for side in (self.reference, self.current)
+        )
+        return Histogram(edges=self.edges, reference=reference, current=current)
 
 
 class Histograms:
@@ -45,9 +79,7 @@ class Histograms:
         self.sizes = np.array([len(one.reference) for one in cells])
         self._starts = self.sizes.cumsum() - self.sizes
         self.occupied = self.reference + self.current > 0
-        # A cell that only the current side can fill varies about as much as two ordinary ones.
-        open_ends = np.array([2 * isinstance(one, NumericCells) for one in cells])
-        self.freedoms = np.maximum(1, self.sums(self.occupied * 1) - 1 + open_ends)
+        self.freedoms = np.maximum(1, self.sums(self.occupied * 1) - 1 + [one.open_ends for one in cells])
 
     def sums(self, terms: NDArray[Any]) -> NDArray[Any]:
         """For each column, the sum of its cells' terms."""

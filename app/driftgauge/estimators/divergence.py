@@ -4,15 +4,16 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from driftgauge.errors import InputError
 from driftgauge.estimators import vectors
 from driftgauge.estimators.models import Model
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
+from driftgauge.report import Reply
 
 
-class Divergence(BaseModel):
+class Divergence(Reply):
     """An infinite value is null, and `notes` says why."""
 
     entropy_p: float
@@ -26,7 +27,7 @@ class Divergence(BaseModel):
     model: dict[str, str | int | float] | None = Field(
         None, description="The family, and its given or fitted parameters."
     )
-    notes: list[str] = []
+    notes: list[str] = Field(default=[])
 
 
 def of_vectors(p: Sequence[float] | Floats, q: Sequence[float] | Floats, base: float = math.e) -> Divergence:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from driftgauge.estimators.pair import CannotServe, Estimate, Tuning
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.wording import quoted
 
 # A direction is flat when its variance is below this share of the usual one. Float32 rounding leaves about 1e-14.

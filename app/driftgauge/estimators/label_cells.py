@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from itertools import compress
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 
 from driftgauge.estimators.cells import DEFAULT_BINS, Cells
 from driftgauge.profiles import LabelSummary
-from driftgauge.profiles.kinds.numeric import Counts
+from driftgauge.profiles.kinds.column_summary import Counts
+from driftgauge.report import Histogram
+from driftgauge.wording import quoted
 
 _MOST_LABEL_CELLS = 250
 # A label expected fewer times than this in the smaller sample adds more noise than it tells.
@@ -21,24 +24,11 @@ class Tally:
     """Every label of either side, with its count on each. The first `known` are the reference's."""
 
     def __init__(self, reference: LabelSummary, current: LabelSummary) -> None:
-        # Matched by sorting their 64-bit hashes, which is six times as fast as a dictionary for a million labels.
-        known, both = len(reference.names), reference.names + current.names
-        hashes = np.fromiter(map(hash, both), np.int64, len(both))
-        # Python hashes the bytes of a string, which "US" shares with "单". Their lengths tell such labels apart.
-        hashes ^= np.fromiter(map(len, both), np.int64, len(both))
-        order = hashes.argsort()
-        hashes = hashes.take(order)
-        twins = (hashes[1:] == hashes[:-1]).nonzero()[0]
-        one, other = order.take(twins), order.take(twins + 1)
-        again = np.maximum(one, other)
-        counts = np.zeros((2, len(both)), np.int64)
-        counts[0, :known], counts[1, known:] = reference.counts, current.counts
-        counts[1, np.minimum(one, other)] = counts[1].take(again)
-        is_first = np.ones(len(both), dtype=bool)
-        is_first[again] = False
-        self.known, self.names = known, list(compress(both, is_first.tolist()))
-        self.before, self.after = counts.compress(is_first, axis=1)
-        self.unseen_rows = int(self.after[known:].sum()) if len(self.names) > known else 0
+        after = dict.fromkeys(reference.names, 0) | current.labels
+        self.known, self.names = len(reference.names), list(after)
+        self.before, self.after = np.zeros(len(after), np.int64), np.fromiter(after.values(), np.int64)
+        self.before[: self.known] = reference.counts
+        self.unseen_rows = int(self.after[self.known :].sum())
 
 
 @dataclass(slots=True)
@@ -49,8 +39,20 @@ class LabelCells(Cells):
     tally: Tally
     places: Counts
 
-    def members(self, cell: int) -> list[str]:
-        return list(compress(self.tally.names, self.places == cell))
+    def details(self, binning: str) -> dict[str, Any]:
+        return {"unseen_labels": len(self.tally.names) - self.tally.known, "unseen_rows": self.tally.unseen_rows}
+
+    def in_words(self, cell: int) -> str:
+        if cell < len(self.labels):
+            return quoted(self.labels[cell])
+        pool = list(compress(self.tally.names, self.places == cell))
+        return f"{len(pool):,} rare labels such as {quoted(min(pool))}" if len(pool) > 1 else "rare labels"
+
+    def histogram(self) -> Histogram:
+        named, pooled = len(self.labels), len(self.reference) > len(self.labels)
+        sides = self.reference.tolist(), self.current.tolist()
+        reference, current = (side[:named] + [sum(side[named:])] * pooled for side in sides)
+        return Histogram(labels=[*self.labels, *[None] * pooled], reference=reference, current=current)
 
 
 def label_cells(reference: LabelSummary, current: LabelSummary) -> LabelCells:

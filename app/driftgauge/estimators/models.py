@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.optimize import minimize
 
 from driftgauge.errors import InputError
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
 
 _MOST_CELLS = 20
 # A discrete model's entropy is a sum over its outcomes, so their number needs a bound.

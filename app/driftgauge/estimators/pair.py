@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
-from driftgauge.estimators.cells import Histograms, NumericCells, numeric_cells
-from driftgauge.estimators.label_cells import LabelCells, label_cells
-from driftgauge.profiles import LabelSummary, NumericSummary
+from driftgauge.estimators.cells import Cells, Histograms
+from driftgauge.profiles import ColumnSummary, NumericSummary
 from driftgauge.profiles.threads import map_in_threads
 
 Direction = Literal["current_to_reference", "reference_to_current"]
@@ -59,24 +58,27 @@ class Estimate:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass(slots=True)
 class Pair:
-    """One column on both sides, of one type. Each side has at least one value."""
+    """One column on both sides, of one kind. Each side has at least one value."""
 
-    def __init__(
-        self, reference: NumericSummary | LabelSummary, current: NumericSummary | LabelSummary, tuning: Tuning
-    ) -> None:
-        self.reference, self.current, self.tuning = reference, current, tuning
-        self.cells: NumericCells | LabelCells
-        if isinstance(reference, LabelSummary) and isinstance(current, LabelSummary):
-            self.cells = label_cells(reference, current)
-        else:
-            self.cells = numeric_cells(*self.numbers, tuning.bins, tuning.binning)
+    reference: ColumnSummary
+    current: ColumnSummary
+    cells: Cells
+    tuning: Tuning
 
     @property
     def numbers(self) -> tuple[NumericSummary, NumericSummary]:
-        if isinstance(self.reference, NumericSummary) and isinstance(self.current, NumericSummary):
-            return self.reference, self.current
         raise CannotServe("it needs numbers, and this column holds labels")
+
+
+class NumericPair(Pair):
+    reference: NumericSummary
+    current: NumericSummary
+
+    @property
+    def numbers(self) -> tuple[NumericSummary, NumericSummary]:
+        return self.reference, self.current
 
 
 class Pairs:

@@ -12,7 +12,7 @@ from scipy.special import digamma, gammainc, gammaln, ndtr, poch, zeta
 from driftgauge.estimators import vectors
 from driftgauge.estimators.pair import CannotServe, Estimate, Pair
 from driftgauge.profiles import NumericSummary
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
 
 _FITTED_POINTS = 4096
 # Towards 0 the generalised gamma becomes log-normal, and towards infinity uniform. Neither limit is reached.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import entr, kl_div, rel_entr
 
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
 
 
 def normalised(weights: Floats) -> Floats:

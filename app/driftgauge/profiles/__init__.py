@@ -2,13 +2,17 @@
 
 from driftgauge.profiles.building import build_profile, build_window_profiles
 from driftgauge.profiles.encoding import MAGIC
+from driftgauge.profiles.kinds import KINDS
 from driftgauge.profiles.kinds.categorical import LabelSummary
+from driftgauge.profiles.kinds.column_summary import ColumnSummary
+from driftgauge.profiles.kinds.counts_only import FillSummary
 from driftgauge.profiles.kinds.numeric import NumericSummary
 from driftgauge.profiles.layout import WHOLE, Layout, Part, Segment
 from driftgauge.profiles.profile import Profile
-from driftgauge.profiles.summary import ColumnSummary, FillSummary, Summary
+from driftgauge.profiles.summary import Summary
 
 __all__ = [
+    "KINDS",
     "MAGIC",
     "WHOLE",
     "ColumnSummary",

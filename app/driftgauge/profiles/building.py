@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
+from typing import cast
 
 import numpy as np
 import polars as pl
 
 from driftgauge.errors import InputError
-from driftgauge.profiles.kinds.categorical import LabelSummary
-from driftgauge.profiles.kinds.numeric import Counts
+from driftgauge.profiles.kinds import KINDS
+from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows
 from driftgauge.profiles.layout import Layout, Part, Segment
 from driftgauge.profiles.profile import Profile
-from driftgauge.profiles.sorting import summarise_numbers
-from driftgauge.profiles.summary import ColumnSummary, FillSummary, Summary, pick_rows
+from driftgauge.profiles.summary import Summary, pick_rows
 from driftgauge.profiles.threads import FEWEST_THREADED, map_in_threads
 from driftgauge.tables import (
     NO_LIMITS,
@@ -23,7 +23,6 @@ from driftgauge.tables import (
     Table,
     as_labels,
     calendar_columns,
-    count_labels,
     infer_types,
     read_column,
     read_timestamps,
@@ -31,8 +30,6 @@ from driftgauge.tables import (
 from driftgauge.timing import EPOCH, INSTANT, parse_length
 from driftgauge.wording import quoted
 
-# The positions of a part's rows, or None for all of them.
-Rows = Counts | None
 Windows = dict[datetime | None, Rows]
 # Columns are summarised together while a part of them stays in the processor's cache.
 _BLOCK_CELLS = 2**16
@@ -74,8 +71,7 @@ def _summarise(
 
     def read(name: str) -> Column:
         column = read_column(table, name, types[name])
-        if column.type == "categorical" and limits is not NO_LIMITS:
-            _check_label_lengths(column.values, name, limits)
+        _check_label_lengths(column.values, name, limits)
         return column
 
     def summarise(names: Sequence[str]) -> list[dict[str, ColumnSummary]]:
@@ -95,7 +91,7 @@ def _summarise(
 
 
 def _check_label_lengths(values: pl.Series, name: str, limits: Limits) -> None:
-    if values.dtype == pl.String and (values.str.len_bytes() > limits.max_label_length).any():
+    if values.dtype == pl.String and cast(int, values.str.len_bytes().max() or 0) > limits.max_label_length:
         rows = (values.str.len_chars() > limits.max_label_length).arg_true()
         if len(rows):
             problem = f"Row {rows[0] + 1}, column {quoted(name)}: {limits.refusal('max_label_length')}"
@@ -103,29 +99,11 @@ def _check_label_lengths(values: pl.Series, name: str, limits: Limits) -> None:
 
 
 def _summarise_part(columns: dict[str, Column], rows: Rows, pick: Counts) -> dict[str, ColumnSummary]:
-    def cut(values: pl.Series) -> pl.Series:
-        return values if rows is None else values[rows]
-
-    numbers = [column.values.to_numpy() for column in columns.values() if column.type == "numeric"]
-    cells = np.array(numbers if rows is None else [values.take(rows) for values in numbers])
-    numeric = iter(summarise_numbers(cells, pick) if numbers else ())
     summaries: dict[str, ColumnSummary] = {}
-    for name, column in columns.items():
-        if column.type == "numeric":
-            summaries[name] = summary = next(numeric)
-            if column.unparsable is not None and len(words := cut(column.unparsable).drop_nulls()):
-                summary.nulls -= len(words)
-                summary.unparsable, summary.unparsable_example = len(words), words[0][:100]
-        elif column.type == "categorical":
-            values = cut(column.values)
-            labels, counts = count_labels(values)
-            count = int(counts.sum())
-            summaries[name] = LabelSummary(labels, counts, count, len(values) - count)
-        else:
-            filled = cut(column.values)
-            count = 0 if column.type == "empty" else int(filled.sum())
-            summaries[name] = FillSummary(count, len(filled) - count)
-    return summaries
+    for kind in {column.type for column in columns.values()}:
+        alike = {name: column for name, column in columns.items() if column.type == kind}
+        summaries.update(zip(alike, KINDS[kind].build(list(alike.values()), rows, pick), strict=True))
+    return {name: summaries[name] for name in columns}
 
 
 def _event_times(table: Table, layout: Layout, latest: datetime | None = None) -> Counts | None:

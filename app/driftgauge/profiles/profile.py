@@ -7,8 +7,9 @@ from datetime import datetime
 
 from driftgauge.errors import InputError
 from driftgauge.profiles.encoding import decode, encode
+from driftgauge.profiles.kinds import KINDS
 from driftgauge.profiles.layout import MOST_SEGMENTS, WHOLE, Layout, Part, Segment
-from driftgauge.profiles.summary import SAMPLED_ROWS, FillSummary, Summary
+from driftgauge.profiles.summary import SAMPLED_ROWS, Summary
 from driftgauge.tables import ColumnType
 
 # With this many points a shrunk CDF is within about 0.0001, which moves `js` by under 0.003.
@@ -76,7 +77,7 @@ class Profile:
             return self
         for name, kind in changed.items():
             converted = (summary.column_as(name, kind) for summary in self.parts.values())
-            if kind in ("numeric", "categorical") and any(isinstance(column, FillSummary) for column in converted):
+            if KINDS[kind].keeps_values and not all(column.keeps_values for column in converted):
                 changed[name] = "ignored"
         parts = {
             part: replace(

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.rendering.shapes import Curve, Shape, cells_of, fitted_cdf, shapes_of
 from driftgauge.report import ColumnReport
+from driftgauge.tables import ColumnType
 from driftgauge.wording import number
 
 SIZE = 999
@@ -62,15 +64,33 @@ class Axis:
         return ticks[::2] if len(ticks) > 2 and max(map(len, labels)) > 8 else ticks
 
 
+def _binned_shares(column: ColumnReport) -> Floats:
+    shapes = shapes_of(column) or ()
+    edges = _value_axis(shapes).grid(_THUMBNAIL_BINS)
+    return np.array([np.diff(shape.cdf(edges)) for shape in shapes])
+
+
+def _commonest_shares(column: ColumnReport) -> Floats:
+    return np.array([(cell.reference, cell.current) for cell in cells_of(column)[:_THUMBNAIL_BINS]]).T
+
+
+class Drawing(NamedTuple):
+    """Each side's bars in a thumbnail, and the template of the full charts."""
+
+    bars: Callable[[ColumnReport], Floats]
+    template: str
+
+
+DRAWINGS: dict[ColumnType, Drawing] = {
+    "numeric": Drawing(_binned_shares, "distributions.html"),
+    "categorical": Drawing(_commonest_shares, "label_shares.html"),
+}
+
+
 def thumbnail(column: ColumnReport) -> Chart | None:
-    """Paired bars: the values in even bins, or the commonest labels."""
-    if shapes := shapes_of(column):
-        edges = _value_axis(shapes).grid(_THUMBNAIL_BINS)
-        shares = np.array([np.diff(shape.cdf(edges)) for shape in shapes])
-    elif cells := cells_of(column)[:_THUMBNAIL_BINS]:
-        shares = np.array([(cell.reference, cell.current) for cell in cells]).T
-    else:
+    if not column.histogram.reference or column.type not in DRAWINGS:
         return None
+    shares = DRAWINGS[column.type].bars(column)
     heights = np.round(SIZE * shares / (shares.max() or 1)).astype(int)
     slot = SIZE // max(heights.shape[1], 4)
     width = slot * 2 // 5

@@ -12,7 +12,7 @@ from driftgauge.estimators.cells import just_below
 from driftgauge.estimators.parametric import GeneralisedGamma
 from driftgauge.estimators.vectors import js_terms
 from driftgauge.profiles import NumericSummary
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.report import ColumnReport, Histogram, Side
 from driftgauge.wording import number
 

@@ -11,7 +11,7 @@ from itertools import compress
 import numpy as np
 
 from driftgauge.profiles import Summary
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.profiles.threads import map_in_threads
 from driftgauge.signals.normal_scores import normal_scores
 from driftgauge.signals.readings import WHOLE_TABLE, Key

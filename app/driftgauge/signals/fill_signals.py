@@ -14,51 +14,24 @@ _NULLS_FLOOR = 0.28
 _BAD_CELLS_FLOOR = 0.01
 
 
-def rows_of(column: ColumnSummary) -> int:
-    bad = column.infinities + column.unparsable if isinstance(column, NumericSummary) else 0
-    return column.count + column.nulls + bad
-
-
-def fill_signals(reference: ColumnSummary, current: ColumnSummary) -> list[Signal]:
-    before, after = rows_of(reference), rows_of(current)
-    if not (before and after):
-        return []
-    signals = [_nulls(Shares(reference.nulls, before, current.nulls, after))]
-    if isinstance(reference, NumericSummary) and isinstance(current, NumericSummary):
-        signals += [unmoved("infinities"), unmoved("type")]
-        if current.infinities:
-            signals[1] = _infinities(Shares(reference.infinities, before, current.infinities, after))
-        if current.unparsable:
-            signals[2] = _words(Shares(reference.unparsable, before, current.unparsable, after), current)
-    return signals
-
-
-def _nulls(nulls: Shares) -> Signal:
-    if not (nulls.before_count or nulls.after_count):
+def null_signal(reference: ColumnSummary, current: ColumnSummary) -> Signal:
+    if not (reference.nulls or current.nulls):
         return unmoved("nulls")
-    most = Shares(nulls.before_count, nulls.before_total, 1, 1).effect if nulls.gain else math.inf
+    nulls = Shares(reference.nulls, reference.rows, current.nulls, current.rows)
+    most = Shares(reference.nulls, reference.rows, 1, 1).effect if nulls.gain else math.inf
     return Signal("nulls", nulls.effect, _NULLS_FLOOR, nulls.test, lambda: ("nulls", f"Nulls {nulls}"), most=most)
 
 
-def _infinities(infinite: Shares) -> Signal:
-    return Signal(
-        "infinities",
-        infinite.gain,
-        _BAD_CELLS_FLOOR,
-        infinite.test,
-        lambda: ("infinities", f"Infinite values {infinite}"),
-    )
-
-
-def _words(words: Shares, current: NumericSummary) -> Signal:
-    return Signal(
-        "type",
-        words.gain,
-        _BAD_CELLS_FLOOR,
-        words.test,
-        lambda: ("type", unparsable_in_words(current)),
-        most=1 - words.before,
-    )
+def bad_cell_signals(reference: NumericSummary, current: NumericSummary) -> list[Signal]:
+    infinite = Shares(reference.infinities, reference.rows, current.infinities, current.rows)
+    words = Shares(reference.unparsable, reference.rows, current.unparsable, current.rows)
+    floor, most = _BAD_CELLS_FLOOR, 1 - words.before
+    return [
+        Signal(
+            "infinities", infinite.gain, floor, infinite.test, lambda: ("infinities", f"Infinite values {infinite}")
+        ),
+        Signal("type", words.gain, floor, words.test, lambda: ("type", unparsable_in_words(current)), most=most),
+    ]
 
 
 def lone_null_signals(reference: Summary, current: Summary) -> dict[str, Signal]:
@@ -67,12 +40,8 @@ def lone_null_signals(reference: Summary, current: Summary) -> dict[str, Signal]
     A storm that cancels flights empties several columns at once, and teaches each a wide limit. A broken feed
     empties one.
     """
-    names = [
-        name
-        for name, column in reference.columns.items()
-        if isinstance(column, NumericSummary) and 0 < column.nulls < column.count
-        if isinstance(current.columns.get(name), NumericSummary)
-    ]
+    columns, others = reference.of_kind(NumericSummary).items(), current.of_kind(NumericSummary)
+    names = [name for name, column in columns if 0 < column.nulls < column.count and name in others]
     if len(names) < 2 or not current.sampled:
         return {}
     missing = [np.isnan(side.sample_of(names)) for side in (reference, current)]
@@ -90,7 +59,9 @@ def lone_null_signals(reference: Summary, current: Summary) -> dict[str, Signal]
 
 
 def unparsable_in_words(column: NumericSummary) -> str:
-    count, share = column.unparsable, percent(column.unparsable / rows_of(column))
+    if not column.unparsable:
+        return ""
+    count, share = column.unparsable, percent(column.unparsable / column.rows)
     cells = (
         f"1 cell ({share}) is not a number:" if count == 1 else f"{count:,} cells ({share}) are not numbers, such as"
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from driftgauge.estimators import CannotServe, Estimate
 from driftgauge.estimators.joint import kl_gaussian
 from driftgauge.options import Options
-from driftgauge.profiles import Summary
+from driftgauge.profiles import KINDS, NumericSummary, Summary
 from driftgauge.signals.readings import WHOLE_TABLE, Key
 from driftgauge.tables import ColumnType
 
@@ -13,8 +13,12 @@ JOINT_METHOD = "kl_gaussian"
 JOINT_KEY: Key = (WHOLE_TABLE, "", JOINT_METHOD)
 
 
+def numeric_columns(types: Mapping[str, ColumnType]) -> list[str]:
+    return [name for name, kind in types.items() if KINDS[kind] is NumericSummary]
+
+
 def joint_columns(types: Mapping[str, ColumnType], options: Options) -> list[str]:
-    return options.joint_columns or [name for name, kind in types.items() if kind == "numeric"]
+    return options.joint_columns or numeric_columns(types)
 
 
 def measure_joint(reference: Summary, current: Summary, names: list[str], options: Options) -> Estimate | CannotServe:

@@ -6,10 +6,10 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from driftgauge.estimators import Pair
-from driftgauge.estimators.label_cells import FLOOD, LabelCells, Tally
+from driftgauge.estimators import Pair, Tuning
+from driftgauge.estimators.label_cells import FLOOD, LabelCells, Tally, label_cells
 from driftgauge.profiles import LabelSummary
-from driftgauge.profiles.kinds.numeric import Counts
+from driftgauge.profiles.kinds.column_summary import Counts
 from driftgauge.report import FindingKind
 from driftgauge.signals.signal import Shares, Signal
 from driftgauge.tables.values.columns import as_numbers
@@ -21,9 +21,18 @@ _NEW_FLOOR = 0.02
 _VANISHED_FLOOR = 0.02
 
 
-def label_signals(pair: Pair) -> list[Signal]:
+class LabelPair(Pair):
+    reference: LabelSummary
+    current: LabelSummary
+    cells: LabelCells
+
+
+def label_pair(reference: LabelSummary, current: LabelSummary, tuning: Tuning) -> LabelPair:
+    return LabelPair(reference, current, label_cells(reference, current), tuning)
+
+
+def label_signals(pair: LabelPair) -> list[Signal]:
     reference, current, cells = pair.reference, pair.current, pair.cells
-    assert isinstance(reference, LabelSummary) and isinstance(current, LabelSummary) and isinstance(cells, LabelCells)
     labels = min(len(reference.names) + len(current.names), 1 / _NEW_FLOOR)  # How many could hold such a share.
     error = reference.error + current.error
     turnover = _Turnover(reference, current, cells.tally)

@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from driftgauge.estimators import ESTIMATORS, CannotServe, Estimate, Pair, Pairs, Tuning, binned
-from driftgauge.estimators.label_cells import LabelCells
 from driftgauge.options import Options
-from driftgauge.profiles import ColumnSummary, LabelSummary, NumericSummary
-from driftgauge.signals.fill_signals import fill_signals
-from driftgauge.signals.label_signals import label_signals
+from driftgauge.profiles import ColumnSummary
+from driftgauge.signals.by_kind import MEASURES, Measures
+from driftgauge.signals.fill_signals import null_signal
 from driftgauge.signals.noise import cells_tests
-from driftgauge.signals.numeric_signals import numeric_signals
-from driftgauge.signals.precision import aligned
 from driftgauge.signals.signal import Signal
 
 
@@ -39,8 +36,10 @@ class Measurement:
     reference: ColumnSummary
     current: ColumnSummary
     options: Options
-    fill: list[Signal]
-    scored: Scored | None
+    fill: list[Signal] = field(default_factory=list)
+    scored: Scored | None = None
+    # In words, if the current side has any.
+    bad_cells: str = ""
 
     def readings(self) -> dict[str, float]:
         readings = {signal.name: signal.size for signal in self.fill}
@@ -57,35 +56,30 @@ def measure(columns: Mapping[str, tuple[ColumnSummary, ColumnSummary]], options:
     """Columns are measured together, since each call of numpy has a fixed cost."""
     own = {name: options.for_column(name) for name in columns}
     usual = options.method, options.tuning
-    alike: dict[tuple[str, Tuning], dict[str, Pair]] = {}
+    alike: dict[tuple[Measures, str, Tuning], dict[str, Pair]] = {}
+    measured = {}
     for name, (reference, current) in columns.items():
         method, tuning = usual if own[name] is options else (own[name].method, own[name].tuning)
-        if pair := _pair(reference, current, tuning):
-            alike.setdefault((method, tuning), {})[name] = pair
-    scored: dict[str, Scored] = {}
-    for (method, _), pairs in alike.items():
-        scored.update(zip(pairs, _scored(Pairs(list(pairs.values())), method), strict=True))
-    return {
-        name: Measurement(*sides, own[name], fill_signals(*sides), scored.get(name)) for name, sides in columns.items()
-    }
+        measures = MEASURES.get(type(current))
+        measured[name] = one = Measurement(reference, current, own[name])
+        one.bad_cells = measures.bad_cells_in_words(current) if measures else ""
+        if reference.rows and current.rows:
+            one.fill.append(null_signal(reference, current))
+        if one.fill and measures and type(reference) is type(current):
+            one.fill += measures.bad_cells(reference, current)
+            if reference.count and current.count:
+                alike.setdefault((measures, method, tuning), {})[name] = measures.pair(reference, current, tuning)
+    for (measures, method, _), pairs in alike.items():
+        for name, scored in zip(pairs, _scored(Pairs(list(pairs.values())), measures, method), strict=True):
+            measured[name].scored = scored
+    return measured
 
 
-def _pair(reference: ColumnSummary, current: ColumnSummary, tuning: Tuning) -> Pair | None:
-    if not (reference.count and current.count):
-        return None
-    if isinstance(reference, NumericSummary) and isinstance(current, NumericSummary):
-        return Pair(*aligned(reference, current), tuning)
-    if isinstance(reference, LabelSummary) and isinstance(current, LabelSummary):
-        return Pair(reference, current, tuning)
-    return None
-
-
-def _scored(pairs: Pairs, method: str) -> Iterator[Scored]:
+def _scored(pairs: Pairs, measures: Measures, method: str) -> Iterator[Scored]:
     estimates = ESTIMATORS[method].estimate(pairs)
     fallbacks = binned.js(pairs) if any(isinstance(estimate, CannotServe) for estimate in estimates) else []
-    numeric = numeric_signals([pair.numbers for pair in pairs.items if not isinstance(pair.cells, LabelCells)])
-    for index, (pair, p_value) in enumerate(zip(pairs.items, cells_tests(pairs.histograms), strict=True)):
-        signals = label_signals(pair) if isinstance(pair.cells, LabelCells) else next(numeric)
+    found = zip(pairs.items, cells_tests(pairs.histograms), measures.signals(pairs.items), strict=True)
+    for index, (pair, p_value, signals) in enumerate(found):
         if isinstance(estimate := estimates[index], CannotServe):
             fallbacks[index].notes.append(f"Scored with js, since {method} cannot serve this column: {estimate}.")
             yield Scored(pair, "js", fallbacks[index], p_value, signals)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betainc, chdtrc, chdtri, ndtri, rel_entr
 
 from driftgauge.estimators.cells import Histograms
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
 
 
 def cells_tests(cells: Histograms) -> list[float]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
-from driftgauge.profiles.kinds.numeric import Counts, Floats
+from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.profiles.summary import SAMPLED_ROWS
 
 _PLACE_BITS = 2 ** (SAMPLED_ROWS - 1).bit_length() - 1

@@ -7,11 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from driftgauge.estimators.cells import just_below
+from driftgauge.estimators.cells import just_below, numeric_cells
+from driftgauge.estimators.pair import NumericPair, Tuning
 from driftgauge.profiles import NumericSummary
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.report import FindingKind
 from driftgauge.signals.noise import score_test
+from driftgauge.signals.precision import aligned
 from driftgauge.signals.signal import Shares, Signal, unmoved
 from driftgauge.wording import number, numbers, percent
 
@@ -31,8 +33,14 @@ _GRID_AND_TAILS = np.append(_GRID, _TAILS)
 _WIDEST_RATIO = 1e6
 
 
-def numeric_signals(columns: Sequence[tuple[NumericSummary, NumericSummary]]) -> Iterator[list[Signal]]:
-    """Each column's signals, from its reference and current side. The arrays here have a row for each column."""
+def numeric_pair(reference: NumericSummary, current: NumericSummary, tuning: Tuning) -> NumericPair:
+    sides = aligned(reference, current)
+    return NumericPair(*sides, numeric_cells(*sides, tuning.bins, tuning.binning), tuning)
+
+
+def numeric_signals(pairs: Sequence[NumericPair]) -> Iterator[list[Signal]]:
+    """Each column's signals. The arrays here have a row for each column."""
+    columns = [pair.numbers for pair in pairs]
     marks = np.array([reference.quantiles(_GRID_AND_TAILS) for reference, _ in columns])
     before, after = marks[:, :-2], np.array([current.quantiles(_GRID) for _, current in columns])
     points = np.hstack([before, after])

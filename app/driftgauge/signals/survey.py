@@ -9,7 +9,7 @@ from driftgauge.options import Options
 from driftgauge.profiles import Segment, Summary
 from driftgauge.signals.dependence import Dependence, measure_dependence
 from driftgauge.signals.fill_signals import lone_null_signals
-from driftgauge.signals.joint_score import JOINT_KEY, joint_columns, measure_joint
+from driftgauge.signals.joint_score import JOINT_KEY, joint_columns, measure_joint, numeric_columns
 from driftgauge.signals.measuring import Measurement, measure
 from driftgauge.signals.readings import Readings, segment_name
 from driftgauge.tables import ColumnType
@@ -41,12 +41,12 @@ def survey(
         names = [name for name in names if name not in (options.segment_by or ()) and types[name] != "ignored"]
     sides = {name: (reference.column_as(name, types[name]), current.column_as(name, types[name])) for name in names}
     columns = measure(sides, options)
+    numeric = numeric_columns(types)
     for name, signal in lone_null_signals(reference, current).items():
-        if name in columns and types[name] == "numeric":
+        if name in columns and name in numeric:
             columns[name].fill.append(signal)
     if segment is not None:
         return Survey(segment, columns, [], None)
-    numeric = [name for name in names if types[name] == "numeric" and columns[name].scored]
-    automatic = [name for name in numeric if columns[name].options.threshold is None]
+    automatic = [name for name in numeric if columns[name].scored and columns[name].options.threshold is None]
     joint = measure_joint(reference, current, joint_columns(types, options), options) if options.joint else None
     return Survey(None, columns, list(measure_dependence(reference, current, automatic)), joint)

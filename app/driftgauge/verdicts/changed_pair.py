@@ -10,9 +10,10 @@ import numpy as np
 from driftgauge.estimators import CannotServe, Tuning
 from driftgauge.estimators.joint import complete_rows, kl_gaussian
 from driftgauge.profiles import Summary
-from driftgauge.profiles.kinds.numeric import Floats
+from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.report import Report, worst_first
 from driftgauge.signals.dependence import measure_dependence
+from driftgauge.signals.joint_score import numeric_columns
 
 _MOST_PAIRED = 12
 _MOST_KEPT_ROWS = 600
@@ -41,7 +42,7 @@ def changed_pair(report: Report, sides: Sequence[Summary], column: str | None = 
     """
     changes: dict[tuple[str, str], float] = {}
     if culprits := _dependent(report) if column is None else {column}:
-        numeric = [column.column for column in report.columns if column.type == "numeric"]
+        numeric = numeric_columns({column.column: column.type for column in report.columns})
         with np.errstate(all="ignore"):
             for block in measure_dependence(sides[0], sides[1], numeric):
                 for name in culprits.intersection(block.names):

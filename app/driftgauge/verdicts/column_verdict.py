@@ -6,18 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from driftgauge.estimators import ESTIMATORS, Pair
-from driftgauge.estimators.cells import NumericCells, just_below
-from driftgauge.estimators.label_cells import LabelCells
-from driftgauge.profiles import ColumnSummary, FillSummary, NumericSummary
-from driftgauge.report import ColumnReport, Finding, FindingKind, Histogram, Side, Status
-from driftgauge.signals.fill_signals import rows_of, unparsable_in_words
+from driftgauge.estimators import ESTIMATORS
+from driftgauge.estimators.cells import Cells
+from driftgauge.profiles import ColumnSummary
+from driftgauge.report import ColumnReport, Finding, FindingKind, Side, Status
 from driftgauge.signals.measuring import Measurement, Scored
 from driftgauge.signals.noise import deviations, noise_shift
 from driftgauge.signals.signal import Shares, Signal
 from driftgauge.tables import ColumnType
 from driftgauge.verdicts.history import History
-from driftgauge.wording import number, numbers, quoted
 
 # The smallest change that matters, as a shift in standard deviations. It scores 0.1 with js.
 SMALLEST_SHIFT = 0.24
@@ -61,17 +58,17 @@ class Standards:
 
 def judge_column(name: str, kind: ColumnType, measured: Measurement, standards: Standards) -> ColumnReport:
     reference, current, options, scored = measured.reference, measured.current, measured.options, measured.scored
-    fewest_rows, fewest_values = min(rows_of(reference), rows_of(current)), min(reference.count, current.count)
+    fewest_rows, fewest_values = min(reference.rows, current.rows), min(reference.count, current.count)
     findings, notes = [], []
     if fewest_rows >= options.min_rows and kind not in ("ignored", "empty") and reference.count:
         findings = _most_telling(standards.findings(measured.fill))
-    if isinstance(current, NumericSummary) and current.unparsable and all(one.kind != "type" for one in findings):
-        notes.append(f"{unparsable_in_words(current)}.")
+    if measured.bad_cells and all(one.kind != "type" for one in findings):
+        notes.append(f"{measured.bad_cells}.")
     status: Status = "ok"
     if kind in _SKIPPED:
         status = "skipped"
         notes.append(_SKIPPED[kind])
-    elif isinstance(current, FillSummary) and reference.count:
+    elif not current.keeps_values and reference.count:
         status = "insufficient_data"
         notes.append("Not scored: its values were not kept, since it had another type when they were read.")
     elif fewest_values < options.min_rows:
@@ -92,7 +89,7 @@ def judge_column(name: str, kind: ColumnType, measured: Measurement, standards: 
             "threshold": threshold,
             "p_value": scored.p_value,
             "details": estimate.details,
-            "histogram": _histogram(scored.pair),
+            "histogram": scored.pair.cells.histogram(),
         }
     return ColumnReport(
         column=name,
@@ -118,21 +115,7 @@ def raised_without_evidence(threshold: float, score: float, power: int, p_value:
 
 
 def side(column: ColumnSummary) -> Side:
-    if not isinstance(column, NumericSummary):
-        return Side(count=column.count, nulls=column.nulls)
-    if not column.count:
-        return Side(count=0, nulls=column.nulls, infinities=column.infinities, unparsable=column.unparsable)
-    return Side(
-        count=column.count,
-        nulls=column.nulls,
-        infinities=column.infinities,
-        unparsable=column.unparsable,
-        mean=finite(column.mean),
-        std=finite(math.sqrt(column.variance)),
-        min=column.values.item(0),
-        median=column.median,
-        max=column.values.item(-1),
-    )
+    return Side(**column.figures())
 
 
 def finite(value: float) -> float | None:
@@ -181,33 +164,9 @@ def _most_telling(findings: list[Finding]) -> list[Finding]:
     return causes or list(by_kind.values())
 
 
-def _cell_in_words(cells: NumericCells | LabelCells) -> Finding:
+def _cell_in_words(cells: Cells) -> Finding:
     totals = cells.reference.sum(), cells.current.sum()
     index = int(np.abs(np.sqrt(cells.current / totals[1]) - np.sqrt(cells.reference / totals[0])).argmax())
     shares = Shares(cells.reference[index], totals[0], cells.current[index], totals[1])
-    if isinstance(cells, LabelCells):
-        where = quoted(cells.labels[index]) if index < len(cells.labels) else _pool_in_words(cells.members(index))
-    elif index in (0, len(cells.edges)):
-        where = f"values above {number(cells.edges[-1])}" if index else f"values below {number(cells.edges[0])}"
-    elif cells.edges[index - 1] == just_below(np.array(cells.edges[index])):
-        where = f"the value {number(cells.edges[index])}"
-    else:
-        where = "values from {} to {}".format(*numbers(cells.edges[index - 1], cells.edges[index]))
-    return Finding(kind="distribution", message=f"The distribution has changed: the share of {where} {shares}")
-
-
-def _pool_in_words(pool: list[str]) -> str:
-    return f"{len(pool):,} rare labels such as {quoted(min(pool))}" if len(pool) > 1 else "rare labels"
-
-
-def _histogram(pair: Pair) -> Histogram:
-    cells = pair.cells
-    counts = cells.reference, cells.current
-    if isinstance(cells, LabelCells):
-        named, pooled = len(cells.labels), len(cells.reference) > len(cells.labels)
-        reference, current = (side[:named] + [sum(side[named:])] * pooled for side in (c.tolist() for c in counts))
-        return Histogram(labels=[*cells.labels, *[None] * pooled], reference=reference, current=current)
-    if not (pair.reference.complete and pair.current.complete):
-        # Counts from a shrunk summary can end in a half. Rounding their running total keeps the sum right.
-        counts = np.diff(np.floor(counts[0].cumsum()), prepend=0), np.diff(np.floor(counts[1].cumsum()), prepend=0)
-    return Histogram(edges=cells.edges, reference=counts[0].tolist(), current=counts[1].tolist())
+    message = f"The distribution has changed: the share of {cells.in_words(index)} {shares}"
+    return Finding(kind="distribution", message=message)

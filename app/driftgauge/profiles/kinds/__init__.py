@@ -1,1 +1,17 @@
-"""One module for each kind of column."""
+"""One module for each kind of column, and the table of which type is summarised by which."""
+
+from driftgauge.profiles.kinds.categorical import LabelSummary
+from driftgauge.profiles.kinds.column_summary import ColumnSummary
+from driftgauge.profiles.kinds.counts_only import FillSummary
+from driftgauge.profiles.kinds.numeric import NumericSummary
+from driftgauge.tables import ColumnType
+
+KINDS: dict[ColumnType, type[ColumnSummary]] = {
+    "numeric": NumericSummary,
+    "categorical": LabelSummary,
+    "identifier": FillSummary,
+    "text": FillSummary,
+    "date": FillSummary,
+    "ignored": FillSummary,
+    "empty": FillSummary,
+}

@@ -2,18 +2,20 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from driftgauge.profiles.kinds.numeric import Counts
+from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, cut
+from driftgauge.profiles.stored_fields import as_count, fields_of, require
+from driftgauge.tables import Column, count_labels
 
 
 @dataclass(eq=False)
-class LabelSummary:
+class LabelSummary(ColumnSummary):
     """How often each label occurs.
 
     Shrinking forgets rare labels. A label that is not listed then occurred at most `ceiling` times, and a listed
@@ -28,17 +30,16 @@ class LabelSummary:
     ceiling: int = 0
     undercounts: dict[str, int] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.complete = not self.ceiling
+
     @classmethod
-    def of(cls, labels: Mapping[str, int], *others: Any) -> "LabelSummary":
+    def of(cls, labels: Mapping[str, int], *others: Any) -> Self:
         return cls(list(labels), np.fromiter(labels.values(), np.int64, len(labels)), *others)
 
     @cached_property
     def labels(self) -> dict[str, int]:
         return dict(zip(self.names, self.counts.tolist(), strict=True))
-
-    @property
-    def complete(self) -> bool:
-        return not self.ceiling
 
     @property
     def error(self) -> float:
@@ -52,7 +53,15 @@ class LabelSummary:
         return forgotten + int(np.count_nonzero(self.counts == 1))
 
     @classmethod
-    def merge(cls, parts: Sequence["LabelSummary"]) -> "LabelSummary":
+    def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> Iterator[Self]:
+        for column in columns:
+            values = cut(column.values, rows)
+            labels, counts = count_labels(values)
+            count = int(counts.sum())
+            yield cls(labels, counts, count, len(values) - count)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:
         labels: Counter[str] = Counter()
         ruled_out: Counter[str] = Counter()
         for part in parts:
@@ -64,7 +73,7 @@ class LabelSummary:
         count, nulls = sum(part.count for part in parts), sum(part.nulls for part in parts)
         return cls.of(labels, count, nulls, ceiling, undercounts)
 
-    def shrink(self, points: int) -> "LabelSummary":
+    def shrink(self, points: int, pick: Rows = None) -> Self:
         if len(self.names) <= points:
             return self
         counts = self.counts.tolist()
@@ -75,3 +84,26 @@ class LabelSummary:
         labels = {name: count for _, name, count in kept}
         undercounts = {name: self.undercounts[name] for name in labels if name in self.undercounts}
         return self.of(labels, self.count, self.nulls, max(self.ceiling, first_dropped), undercounts)
+
+    def as_text(self) -> dict[str, int] | None:
+        return self.labels if self.complete else None
+
+    @classmethod
+    def convert(cls, other: ColumnSummary, sampled: int) -> Self | None:
+        return None if (labels := other.as_text()) is None else cls.of(labels, other.count, other.nulls)
+
+    def texts(self) -> list[str]:
+        return [*self.names, *self.undercounts]
+
+    def encode(self, arrays: list[np.ndarray]) -> dict[str, Any]:
+        counts = {name: getattr(self, name) for name in ("count", "nulls", "ceiling", "undercounts")}
+        return {"labels": dict(sorted(self.labels.items())), **counts}
+
+    @classmethod
+    def decode(cls, fields: dict[str, Any], arrays: Iterator[np.ndarray], sampled: int) -> Self:
+        labels, count, nulls, ceiling, missed = fields_of(fields, "labels", "count", "nulls", "ceiling", "undercounts")
+        listed = sum(map(as_count, labels.values()))
+        require(all(labels.values()), "a label has no rows")
+        require(listed <= count >= ceiling if as_count(ceiling) else listed == count, "label counts do not add up")
+        require(all(as_count(rows) <= ceiling for rows in missed.values()), "label bounds contradict each other")
+        return cls.of(labels, as_count(count), as_count(nulls), ceiling, missed)

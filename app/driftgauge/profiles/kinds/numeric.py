@@ -1,23 +1,28 @@
 """The summary of a numeric column."""
 
 import math
-from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Counts = NDArray[np.int64]
+from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Floats, Rows, cut
+from driftgauge.profiles.stored_fields import MOST_ROWS, as_count, fields_of, require
+from driftgauge.tables import Column, as_labels, type_column
 
-_FEW_VALUES = 2**15
+_FIELDS = ("moments", "nulls", "infinities", "unparsable", "example", "gamma_sums")
+# Where a sorted column's finite values start, and where its positive infinities and its NaNs do.
+_NOT_FINITE = np.array([np.finfo(float).min, np.inf, np.nan])
+# Too short for the BLAS to start threads of its own, or for rounding to add up.
+_PIECE = 4096
 
 
 @dataclass(eq=False)
-class NumericSummary:
+class NumericSummary(ColumnSummary):
     """The distinct finite values in order, with their ranks.
 
     For any x from `values[i - 1]` up to, but not including, `values[i]`, between `low[i]` and `high[i]` values
@@ -45,24 +50,21 @@ class NumericSummary:
         self.count, self.complete = self.low.item(-1), self.high is self.low
 
     @property
+    def rows(self) -> int:
+        return self.count + self.nulls + self.infinities + self.unparsable
+
+    @property
     def variance(self) -> float:
         return self.squared_deviations / (self.count - 1) if self.count > 1 else 0.0
 
     @property
     def median(self) -> float:
-        if not self.complete:
-            return float(self.quantiles(0.5))
-        middle = (self.count - 1) // 2
-        return self.values.item(middle if len(self.values) == self.count else bisect(self.low.data, middle) - 1)
-
-    @property
-    def ranks(self) -> NDArray[Any]:
-        """The best estimate of how many values lie below each of `values`, and then the count."""
-        return self.low if self.complete else self._middle_ranks
+        return float(self.quantiles(0.5))
 
     @cached_property
-    def _middle_ranks(self) -> Floats:
-        return (self.low + self.high) / 2
+    def ranks(self) -> NDArray[Any]:
+        """The best estimate of how many values lie below each of `values`, and then the count."""
+        return self.low if self.complete else (self.low + self.high) / 2
 
     @property
     def ties(self) -> Counts:
@@ -116,16 +118,28 @@ class NumericSummary:
         fewest = max(2, math.ceil(share * self.count - 1e-6))
         if self.count - len(self.values) < fewest - 1:
             return self.values[:0]
-        if len(self.values) <= _FEW_VALUES:
-            return self.values[self.ties >= fewest]
-        # Each of them must cover a point of this grid, so there is no need to look at the rest.
-        index = self._positions(np.arange(share / 2, 1 - share / 4, share / 2))
-        index = index[np.append(True, index[1:] != index[:-1])]
-        heavy: Counts = index[self.low[index + 1] - self.high[index] >= fewest]
-        return self.values[heavy]
+        return self.values[self.ties >= fewest]
+
+    def figures(self) -> dict[str, Any]:
+        figures = super().figures() | {"infinities": self.infinities, "unparsable": self.unparsable}
+        if self.count:
+            found = {"mean": self.mean, "std": math.sqrt(self.variance), "median": self.median}
+            figures |= {name: value for name, value in found.items() if math.isfinite(value)}
+            figures |= {"min": self.values.item(0), "max": self.values.item(-1)}
+        return figures
 
     @classmethod
-    def merge(cls, parts: Sequence["NumericSummary"], sample: Floats) -> "NumericSummary":
+    def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> list["NumericSummary"]:
+        numbers = [column.values.to_numpy() for column in columns]
+        summaries = summarise_numbers(np.array(numbers if rows is None else [one.take(rows) for one in numbers]), pick)
+        for column, summary in zip(columns, summaries, strict=True):
+            if column.unparsable is not None and len(words := cut(column.unparsable, rows).drop_nulls()):
+                summary.nulls -= len(words)
+                summary.unparsable, summary.unparsable_example = len(words), words[0][:100]
+        return summaries
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:
         values = np.concatenate([part.values for part in parts])
         # The stable sort merges sorted runs, which is the quicker way only for a few of them.
         order = values.argsort(kind="stable" if len(parts) <= 4 else None)
@@ -152,14 +166,15 @@ class NumericSummary:
             unparsable_example=min(
                 (part.unparsable_example for part in parts if part.unparsable_example), default=None
             ),
-            sample=sample,
+            sample=np.concatenate([[], *(part.sample[pick] for part, pick in zip(parts, picks, strict=False))]),
             stored_gamma_sums=gamma_sums,
         )
 
-    def shrink(self, points: int) -> "NumericSummary":
+    def shrink(self, points: int, pick: Rows = None) -> Self:
         """Keep about `points` evenly ranked values: both ends, and every value that holds a share of 1/`points`."""
+        sample = self.sample if pick is None else self.sample[pick]
         if len(self.values) <= points + 2:
-            return self
+            return replace(self, sample=sample)
         step = self.count / points
         if self.complete:
             kept = self._positions(np.linspace(0, 1, points + 1))
@@ -173,6 +188,7 @@ class NumericSummary:
             values=self.values[kept],
             low=np.append(0, self.low[kept + 1]),
             high=np.append(self.high[kept], self.count),
+            sample=sample,
             stored_gamma_sums=self.gamma_sums,
         )
 
@@ -188,8 +204,65 @@ class NumericSummary:
                 return kept
             kept = kept[np.concatenate([[True], ~dropped, [True]])]
 
+    def as_text(self) -> dict[str, int] | None:
+        if not self.complete or self.unparsable or self.infinities:
+            return None
+        return dict(zip(as_labels(pl.Series(self.values)).to_list(), self.ties.tolist(), strict=True))
 
-def _merged_moments(parts: list[NumericSummary]) -> tuple[float, float]:
+    @classmethod
+    def convert(cls, other: ColumnSummary, sampled: int) -> Self | None:
+        if (cells := other.as_text()) is None:
+            return None
+        typed = type_column(pl.Series(list(cells), dtype=pl.String), "numeric")
+        numbers, counts = typed.values.to_numpy(), np.fromiter(cells.values(), np.int64)
+        words = 0 if typed.unparsable is None else int(counts[typed.unparsable.is_not_null().to_numpy()].sum())
+        finite = np.isfinite(numbers)
+        values, position = np.unique(numbers[finite], return_inverse=True)
+        weights = np.bincount(position, counts[finite], len(values)).astype(np.int64)
+        ranks = np.append(0, weights.cumsum())
+        with np.errstate(all="ignore"):
+            mean = float(np.average(values, weights=weights)) if len(values) else 0.0
+            moments = mean, float((weights * (values - mean) ** 2).sum())
+        others = other.nulls + int(counts[np.isnan(numbers)].sum()) - words, int(counts[np.isinf(numbers)].sum()), words
+        example = None if typed.unparsable is None else str(typed.unparsable.min())
+        return cls(values, ranks, ranks, *moments, *others, example, np.full(sampled, np.nan))
+
+    def texts(self) -> list[str]:
+        return [self.unparsable_example or ""]
+
+    def encode(self, arrays: list[np.ndarray]) -> dict[str, Any]:
+        arrays += [self.values, self.sample]
+        arrays += [bound[1:] - bound[:-1] for bound in ([self.low] if self.complete else [self.low, self.high])]
+        moments, counts = (self.mean, self.squared_deviations), (self.nulls, self.infinities, self.unparsable)
+        return dict(zip(_FIELDS, (moments, *counts, self.unparsable_example, self.stored_gamma_sums), strict=True))
+
+    @classmethod
+    def decode(cls, fields: dict[str, Any], arrays: Iterator[np.ndarray], sampled: int) -> Self:
+        def ranks() -> np.ndarray:
+            steps = next(arrays)
+            require(steps.dtype == np.int64 and len(steps) == len(values), "ranks do not match their values")
+            require(steps.min(initial=0) >= 0 and steps.sum(dtype=float) <= MOST_ROWS, "ranks are out of range")
+            return np.append(0, steps.cumsum())
+
+        moments, nulls, infinities, unparsable, example, gamma_sums = fields_of(fields, *_FIELDS)
+        values, sample = next(arrays), next(arrays)
+        require(values.dtype == sample.dtype == np.float64, "values are not floats")
+        require(np.isfinite(values).all() and (values[1:] > values[:-1]).all(), "values are out of order")
+        require(len(sample) == sampled and not np.isinf(sample).any(), "a sample has the wrong size, or an infinity")
+        low = high = ranks()
+        if gamma_sums is not None:
+            high, (zeros, log_sum) = ranks(), gamma_sums
+            gamma_sums = as_count(zeros), float(log_sum)
+            require(low[-1] == high[-1] >= max(zeros, 1) and (low <= high).all(), "ranks contradict each other")
+        require((high[1:] > low[:-1]).all(), "a value has no rows")
+        mean, squared_deviations = map(float, moments)
+        require(squared_deviations >= 0 or math.isnan(squared_deviations), "a variance is negative")
+        require(example is None or isinstance(example, str), "an example is not text")
+        counts = as_count(nulls), as_count(infinities), as_count(unparsable)
+        return cls(values, low, high, mean, squared_deviations, *counts, example, sample, gamma_sums)
+
+
+def _merged_moments(parts: Sequence[NumericSummary]) -> tuple[float, float]:
     """Chan, Golub and LeVeque (1983)."""
     if not parts:
         return 0.0, 0.0
@@ -199,3 +272,66 @@ def _merged_moments(parts: list[NumericSummary]) -> tuple[float, float]:
         mean = (counts * offsets).sum() / counts.sum()
         between = (counts * (offsets - mean) ** 2).sum()
         return float(parts[0].mean + mean), float(sum(part.squared_deviations for part in parts) + between)
+
+
+def summarise_numbers(cells: Floats, pick: Counts | None = None) -> list[NumericSummary]:
+    """A summary of each row of `cells`, which is used up. `pick` gives the places of the sample.
+
+    Columns are worked on together, since each call of numpy has a fixed cost.
+    """
+    samples = cells[:, :0] if pick is None else cells.take(pick, axis=1)
+    samples[np.isinf(samples)] = np.nan
+    cells.sort()
+    width = cells.shape[1]
+    is_first = np.empty((len(cells), width + 1), dtype=bool)
+    is_first[:, 0] = is_first[:, -1] = True
+    np.not_equal(cells[:, 1:], cells[:, :-1], out=is_first[:, 1:-1])
+    spans = [row.searchsorted(_NOT_FINITE).tolist() for row in cells]
+    summaries = []
+    for row, flags, sample, span, moments in zip(cells, is_first, samples, spans, _moments(cells, spans), strict=True):
+        first, infinite, missing = span
+        values, flags = row[first:infinite], flags[first : infinite + 1]
+        infinities = missing - len(values)
+        if np.count_nonzero(flags) == len(flags):
+            ranks = _ranks_without_ties(len(values))
+        else:
+            ranks = flags.nonzero()[0]
+            values = values.take(ranks[:-1])
+        summaries.append(NumericSummary(values, ranks, ranks, *moments, width - missing, infinities, sample=sample))
+    return summaries
+
+
+@lru_cache(maxsize=4)
+def _ranks_without_ties(count: int) -> Counts:
+    """Shared between columns, which halves the memory of a table of continuous values."""
+    ranks = np.arange(count + 1)
+    ranks.flags.writeable = False
+    return ranks
+
+
+def _moments(ordered: Floats, spans: list[list[int]]) -> list[tuple[float, float]]:
+    """The mean and the squared deviations of each row's finite values. The other cells are overwritten."""
+    centres, counts, width = [], [], ordered.shape[1]
+    for index, (first, infinite, _) in enumerate(spans):
+        count = infinite - first
+        centres.append(_centre(ordered, index, first, count) if count else 0.0)
+        counts.append(count or 1)
+        if count < width:
+            ordered[index, :first] = ordered[index, infinite:] = centres[-1]
+    with np.errstate(all="ignore"):
+        offsets = ordered - np.array(centres)[:, None] if any(centres) else ordered
+        rest = offsets[:, : width % _PIECE]
+        pieces = offsets[:, width % _PIECE :].reshape(len(offsets), width // _PIECE, _PIECE)
+        totals, squares = offsets.sum(axis=1), np.vecdot(pieces, pieces).sum(axis=1) + np.vecdot(rest, rest)
+        means = totals / counts
+        return list(zip((means + centres).tolist(), np.abs(squares - totals * means).tolist(), strict=True))
+
+
+def _centre(ordered: Floats, row: int, first: int, count: int) -> float:
+    """Measured from its median, a constant has a variance of exactly 0, and a large offset costs no precision.
+
+    Values that are near 0 for their spread need no such care, unless their sums could overflow.
+    """
+    median: float = ordered.item(row, first + count // 2)
+    spread = ordered.item(row, first + 3 * count // 4) - ordered.item(row, first + count // 4)
+    return median if abs(median) > min(10 * spread, 1e100) else 0.0

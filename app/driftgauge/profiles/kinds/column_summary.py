@@ -1,0 +1,76 @@
+"""What the summary of every kind of column can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from driftgauge.tables import Column
+
+Floats = NDArray[np.float64]
+Counts = NDArray[np.int64]
+# The positions of a part's rows, or None for all of them.
+Rows = Counts | None
+
+
+class ColumnSummary(ABC):
+    """`count` is the number of usable values. A `pick` holds the places of the rows that a sample takes."""
+
+    count: int
+    nulls: int
+    keeps_values = True
+    # Whether shrinking has lost nothing.
+    complete = True
+
+    @property
+    def rows(self) -> int:
+        return self.count + self.nulls
+
+    @property
+    def error(self) -> float:
+        """The most by which shrinking can have moved a share."""
+        return 0.0
+
+    @classmethod
+    @abstractmethod
+    def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> Iterable[Self]: ...
+
+    @classmethod
+    @abstractmethod
+    def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self: ...
+
+    def shrink(self, points: int, pick: Rows = None) -> Self:
+        return self
+
+    @classmethod
+    @abstractmethod
+    def convert(cls, other: "ColumnSummary", sampled: int) -> Self | None:
+        """A summary of another kind as this kind, if it kept enough."""
+
+    def as_text(self) -> dict[str, int] | None:
+        """How often each value occurs, if all were kept. Kinds convert into each other through this."""
+        return {} if self.nulls == self.rows else None
+
+    def figures(self) -> dict[str, Any]:
+        """What a report says of it."""
+        return {"count": self.count, "nulls": self.nulls}
+
+    def texts(self) -> Iterable[str]:
+        """The user's text that it holds."""
+        return ()
+
+    @abstractmethod
+    def encode(self, arrays: list[np.ndarray]) -> dict[str, Any]:
+        """Its fields as JSON data. Its arrays are added to `arrays`."""
+
+    @classmethod
+    @abstractmethod
+    def decode(cls, fields: dict[str, Any], arrays: Iterator[np.ndarray], sampled: int) -> Self:
+        """The reverse of `encode`, for data that may come from anywhere."""
+
+
+def cut(values: pl.Series, rows: Rows) -> pl.Series:
+    return values if rows is None else values[rows]

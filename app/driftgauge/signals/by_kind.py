@@ -1,0 +1,29 @@
+"""How each kind of column that keeps values is measured."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from driftgauge.estimators import Pair, Tuning
+from driftgauge.profiles import ColumnSummary, LabelSummary, NumericSummary
+from driftgauge.signals.fill_signals import bad_cell_signals, unparsable_in_words
+from driftgauge.signals.label_signals import label_pair, label_signals
+from driftgauge.signals.numeric_signals import numeric_pair, numeric_signals
+from driftgauge.signals.signal import Signal
+
+
+class Measures(NamedTuple):
+    """`pair` puts both sides into the same cells, and `signals` takes several such pairs at once.
+
+    `bad_cells` and `bad_cells_in_words` are about cells that are neither null nor usable.
+    """
+
+    pair: Callable[[Any, Any, Tuning], Pair]
+    signals: Callable[[Sequence[Any]], Iterable[list[Signal]]]
+    bad_cells: Callable[[Any, Any], list[Signal]] = lambda reference, current: []
+    bad_cells_in_words: Callable[[Any], str] = lambda current: ""
+
+
+MEASURES: dict[type[ColumnSummary], Measures] = {
+    NumericSummary: Measures(numeric_pair, numeric_signals, bad_cell_signals, unparsable_in_words),
+    LabelSummary: Measures(label_pair, lambda pairs: map(label_signals, pairs)),
+}
