@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from driftgauge.monitoring.alerts.alert_rules import AlertKey, Observation
 from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.profiles.kinds import KINDS
 from driftgauge.report import ColumnReport, Finding, Report, worst_first
 from driftgauge.wording import SegmentLabels, segment_in_words
 
@@ -51,7 +52,7 @@ def _observe(
     if column.status == "drifted":
         critical = options.for_column(column.column).critical_threshold
         # A column that has drifted beyond having a score at all is as bad as any score.
-        beyond = column.score is None and column.type in ("numeric", "categorical")
+        beyond = column.score is None and KINDS[column.type].keeps_values
         severe = critical is not None and (beyond or (column.score or 0.0) > critical)
         where = f"Where {segment_in_words(segment)}: " if segment else ""
         yield key, Observation(f"{where}{_in_words(column.findings)}", "critical" if severe else "warning")

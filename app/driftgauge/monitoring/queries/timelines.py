@@ -25,7 +25,7 @@ from driftgauge.wording import SegmentLabels
 MOST_WINDOWS = 10_000
 MOST_SLOTS = 120
 _MONTH = timedelta(days=365.25 / 12)
-# How many columns' worth of stored reports the database may parse to chart one column.
+# How many columns' worth of stored reports may be read to chart one column.
 _PARSED_COLUMNS = 20_000
 _FEWEST_SAMPLED, _MOST_SAMPLED = 12, 400
 
@@ -133,24 +133,15 @@ def columns_in(report: Report, segment: SegmentLabels | None) -> list[ColumnRepo
 def column_samples(
     database: Database, checks: Sequence[Any], like: Report, column: str, segment: SegmentLabels | None
 ) -> dict[int, ColumnReport | None]:
-    """A column's part of evenly spaced checks, by their ids. The wider the table, the fewer are read.
-
-    The database cuts the column out, at the place that it has in `like`. Only where it has moved is a report read.
-    """
+    """A column's part of evenly spaced checks, by their ids. The wider the table, the fewer are read."""
     width = len(like.columns) * (1 + len(like.segments))
     most = min(_MOST_SAMPLED, max(_FEWEST_SAMPLED, _PARSED_COLUMNS // width))
     ids = [check.id for check in checks[:: -math.ceil(len(checks) / most)]]
-    part = () if segment is None else ("segments", [one.segment for one in like.segments].index(dict(segment)))
-    place = [one.column for one in columns_in(like, segment)].index(column)
-    cut = [Check.report[(*part, "columns", place)], *([Check.report[(*part, "segment")]] if part else [])]
     found: dict[int, ColumnReport | None] = {}
     with database.read() as session:
-        for check_id, entry, *labels in session.execute(select(Check.id, *cut).where(Check.id.in_(ids))).all():
-            if entry and entry["column"] == column and labels in ([], [segment]):
-                found[check_id] = ColumnReport.model_validate(entry)
-            else:
-                report = Report.model_validate(session.scalar(select(Check.report).where(Check.id == check_id)))
-                found[check_id] = next((one for one in columns_in(report, segment) if one.column == column), None)
+        for check_id, stored in session.execute(select(Check.id, Check.report).where(Check.id.in_(ids))):
+            columns = columns_in(Report.model_validate(stored), segment)
+            found[check_id] = next((one for one in columns if one.column == column), None)
     return found
 
 

@@ -127,8 +127,8 @@ def show_column(request: Request, service: Served, viewer: Viewer, name: Monitor
             samples = timelines.column_samples(database, checks, view.report, wanted, segment)
             value_chart = drawn.value_chart(checks, samples, column)
         if column.histogram.edges is not None and (sides := evidence.summaries_of(database, view.check, segment)):
-            found = [side.columns.get(wanted) for side in sides]
-            exact = [Shape.of_summary(one) for one in found if isinstance(one, NumericSummary) and one.count]
+            found = [side.of_kind(NumericSummary).get(wanted) for side in sides]
+            exact = [Shape.of_summary(one) for one in found if one and one.count]
             if any(finding.kind == "dependence" for finding in column.findings):
                 pair = changed_pair.changed_pair(view.report, sides, wanted)
     return page(
