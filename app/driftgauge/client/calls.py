@@ -23,12 +23,26 @@ Time = date | str
 _PAGE = 200
 
 
-class Listing(TypedDict, total=False):
-    """What every list takes. `limit` is the most items in all."""
-
+class Span(TypedDict, total=False):
     since: Time | None
     until: Time | None
+
+
+class Listing(Span, total=False):
+    """What every list takes. `limit` is the most items in all."""
+
     limit: int | None
+
+
+class ScoreFilters(Span, total=False):
+    column: str | None
+    segment: replies.Segment | None
+
+
+class AlertFilters(Span, total=False):
+    column: str | None
+    state: str | None
+    kind: str | None
 
 
 class Client:
@@ -152,29 +166,13 @@ class Client:
         self._call("DELETE", path_of("checks", id))
 
     def scores(
-        self,
-        monitor: str,
-        *,
-        column: str | None = None,
-        segment: replies.Segment | None = None,
-        status: str | None = None,
-        **listing: Unpack[Listing],
+        self, monitor: str, *, status: str | None = None, limit: int | None = None, **filters: Unpack[ScoreFilters]
     ) -> Iterator[replies.Score]:
-        path = path_of("monitors", monitor, "scores")
-        return self._items(replies.Score, path, column=column, segment=segment, status=status, **listing)
+        return self._items(replies.Score, path_of("monitors", monitor, "scores"), status=status, limit=limit, **filters)
 
-    def export_scores(
-        self,
-        monitor: str,
-        *,
-        column: str | None = None,
-        segment: replies.Segment | None = None,
-        since: Time | None = None,
-        until: Time | None = None,
-    ) -> bytes:
+    def export_scores(self, monitor: str, **filters: Unpack[ScoreFilters]) -> bytes:
         """The scores as a CSV file, in which no cell can run as a formula."""
-        path = path_of("monitors", monitor, "scores.csv", root="/exports")
-        return self._csv(path, column=column, segment=segment, since=since, until=until)
+        return self._csv(path_of("monitors", monitor, "scores.csv", root="/exports"), **filters)
 
     # Measuring
 
@@ -199,30 +197,13 @@ class Client:
     # Alerts and silences
 
     def alerts(
-        self,
-        monitor: str | None = None,
-        *,
-        column: str | None = None,
-        state: str | None = None,
-        kind: str | None = None,
-        **listing: Unpack[Listing],
+        self, monitor: str | None = None, *, limit: int | None = None, **filters: Unpack[AlertFilters]
     ) -> Iterator[replies.Alert]:
-        filters: dict[str, Any] = {"monitor": monitor, "column": column, "state": state, "kind": kind}
-        return self._items(replies.Alert, "/v1/alerts", **filters, **listing)
+        return self._items(replies.Alert, "/v1/alerts", monitor=monitor, limit=limit, **filters)
 
-    def export_alerts(
-        self,
-        monitor: str | None = None,
-        *,
-        column: str | None = None,
-        state: str | None = None,
-        kind: str | None = None,
-        since: Time | None = None,
-        until: Time | None = None,
-    ) -> bytes:
+    def export_alerts(self, monitor: str | None = None, **filters: Unpack[AlertFilters]) -> bytes:
         """The alerts as a CSV file, in which no cell can run as a formula."""
-        filters = {"monitor": monitor, "column": column, "state": state, "kind": kind}
-        return self._csv("/exports/alerts.csv", **filters, since=since, until=until)
+        return self._csv("/exports/alerts.csv", monitor=monitor, **filters)
 
     def alert(self, id: int) -> replies.AlertWithEvents:
         return replies.AlertWithEvents(**self._call("GET", path_of("alerts", id)))
