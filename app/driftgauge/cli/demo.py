@@ -4,7 +4,6 @@ example:
 driftgauge demo --port 8080 --months 2
 """
 
-import io
 import secrets
 import threading
 import time
@@ -13,22 +12,19 @@ from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-import httpx2
 import polars as pl
 import uvicorn
 from pydantic import SecretStr
 
 from driftgauge.cli import serve
+from driftgauge.client import Client, UnreachableError
 from driftgauge.errors import InputError
 from driftgauge.rendering.terminal import printable
 from driftgauge.server.app import admin_key, create_server
 from driftgauge.settings import Settings, read_settings
 
-MONITOR = "/v1/monitors/flights"
 OPTIONS = {"timestamp": "time_hour", "window": "1d", "timezone": "America/New_York", "delay": "0s"}
-FAULTY_MONITOR = "/v1/monitors/planted-faults"
 _FAULTY_COLUMNS = ["time_hour", "origin", "carrier", "distance", "dep_time", "sched_dep_time"]
 
 
@@ -82,11 +78,9 @@ def _replay(server: uvicorn.Server, settings: Settings, months: list[pl.DataFram
     print(f"The dashboard is at {url}/ and the API at {url}/docs, with the key {key}", flush=True)
     serve.offer_sign_in(settings, host, port)
     try:
-        with httpx2.Client(
-            base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=120, trust_env=False
-        ) as client:
-            client.put(MONITOR, json=OPTIONS).raise_for_status()
-            client.put(f"{MONITOR}/reference", content=_parquet(months[0])).raise_for_status()
+        with Client(url, key, retries=0) as client:
+            client.put_monitor("flights", **OPTIONS)
+            client.put_reference("flights", months[0])
             print(
                 f"January's {months[0].height:,} flights are the reference. The scheduler checks each later day.",
                 flush=True,
@@ -94,7 +88,7 @@ def _replay(server: uvicorn.Server, settings: Settings, months: list[pl.DataFram
             _plant_faults(client, months[0], months[1])
             for month in months[1:]:
                 _replay_month(client, month)
-    except httpx2.TransportError:
+    except UnreachableError:
         return  # The server was stopped.
     print("\nThe replay is done. The server runs until Ctrl-C.")
     serve.offer_sign_in(settings, host, port)
@@ -102,16 +96,16 @@ def _replay(server: uvicorn.Server, settings: Settings, months: list[pl.DataFram
     print(f"  curl -H 'Authorization: Bearer {key}' '{url}/v1/alerts?column=dep_time'", flush=True)
 
 
-def _plant_faults(client: httpx2.Client, reference: pl.DataFrame, month: pl.DataFrame) -> None:
+def _plant_faults(client: Client, reference: pl.DataFrame, month: pl.DataFrame) -> None:
     """A second monitor, to show segments and faults that the real year does not have."""
     day, origin, dep_time, distance = map(pl.col, ("day", "origin", "dep_time", "distance"))
     faulty = month.with_columns(
         pl.when(day >= 18).then(dep_time.shuffle(seed=0).over("day", "origin")).otherwise(dep_time),
         pl.when(day >= 24, origin == "LGA").then(distance * 1.609).otherwise(distance),
     )
-    client.put(FAULTY_MONITOR, json=OPTIONS | {"segment_by": ["origin"]}).raise_for_status()
-    client.put(f"{FAULTY_MONITOR}/reference", content=_parquet(reference[_FAULTY_COLUMNS])).raise_for_status()
-    client.post(f"{FAULTY_MONITOR}/samples", content=_parquet(faulty[_FAULTY_COLUMNS])).raise_for_status()
+    client.put_monitor("planted-faults", **OPTIONS, segment_by=["origin"])
+    client.put_reference("planted-faults", reference[_FAULTY_COLUMNS])
+    client.send("planted-faults", faulty[_FAULTY_COLUMNS])
     print(
         "The monitor planted-faults gets February again, with two made-up faults: dep_time is shuffled "
         "from the 18th, and LaGuardia's distances are in kilometres from the 24th.",
@@ -119,28 +113,13 @@ def _plant_faults(client: httpx2.Client, reference: pl.DataFrame, month: pl.Data
     )
 
 
-def _replay_month(client: httpx2.Client, flights: pl.DataFrame) -> None:
-    def items(path: str, **filters: str) -> Any:
-        since = f"2013-{flights['month'][0]:02}-01"
-        return client.get(path, params={"since": since, "limit": 1000, **filters}).raise_for_status().json()["items"]
-
-    days = client.post(f"{MONITOR}/samples", content=_parquet(flights)).raise_for_status().json()["windows"]
-    while len(items(f"{MONITOR}/scores", column="dep_time")) < days:
+def _replay_month(client: Client, flights: pl.DataFrame) -> None:
+    month = f"2013-{flights['month'][0]:02}"
+    days = client.send("flights", flights).windows
+    while len(list(client.scores("flights", column="dep_time", since=f"{month}-01"))) < days:
         time.sleep(0.2)
-    alerts = items("/v1/alerts", monitor="flights")
-    print(
-        f"\n2013-{flights['month'][0]:02}: {flights.height:,} flights, {days} checks, new alerts: {len(alerts)}",
-        flush=True,
-    )
+    alerts = list(client.alerts("flights", since=f"{month}-01"))
+    print(f"\n{month}: {flights.height:,} flights, {days} checks, new alerts: {len(alerts)}", flush=True)
     for alert in reversed(alerts):
-        first = client.get(f"/v1/alerts/{alert['id']}").raise_for_status().json()["events"][0]
-        print(
-            printable(f"  {alert['started_at'][:10]}  {alert['column'] or '(table)':<10} {first['message']}"),
-            flush=True,
-        )
-
-
-def _parquet(table: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    table.write_parquet(buffer)
-    return buffer.getvalue()
+        first = client.alert(alert.id).events[0]
+        print(printable(f"  {alert.started_at:%Y-%m-%d}  {alert.column or '(table)':<10} {first.message}"), flush=True)
