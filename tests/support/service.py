@@ -41,8 +41,14 @@ class Api(TestClient):
     def tick(self, **later):
         """Move the clock on, and do what the scheduler would."""
         self.now += timedelta(**later)
-        due_work.run_due(self.database, self.now)
-        deliveries.deliver_due(self.database, self.settings, self.now)
+        self.run_due()
+        while (channel_id := deliveries.due_channel(self.database, self.now)) is not None:
+            deliveries.deliver_next(self.database, channel_id, self.settings, lambda: self.now)
+
+    def run_due(self):
+        """Do the monitors' work that is due, in this thread, and deliver nothing."""
+        while (monitor_id := due_work.claim(self.database, self.now)) is not None:
+            due_work.work_on(self.database, monitor_id, lambda: self.now)
 
     def ok(self, method, path, **request):
         response = self.request(method, path, **request)

@@ -217,7 +217,7 @@ def test_concurrent_senders_and_checkers_count_every_row_once(api):
         if index % 2:
             api.ok("POST", "/v1/monitors/m/checks")
         else:
-            due_work.run_due(api.database, api.now)
+            api.run_due()
 
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(send, range(48)))

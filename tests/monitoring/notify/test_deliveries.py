@@ -121,7 +121,7 @@ def test_scores_alert_and_delivery_commit_together_or_not_at_all(wired, receiver
     assert wired.checks() == wired.items("/v1/monitors/m/scores") == wired.alerts() == states(wired) == []
     monkeypatch.undo()
     wired.now += due_work.CLAIM_LASTS
-    due_work.run_due(wired.database, wired.now)
+    wired.run_due()
     assert (len(wired.checks()), len(wired.alerts()), states(wired), receiver.calls) == (1, 1, ["pending"], [])
 
 

@@ -61,12 +61,6 @@ def deliver_next(database: Database, channel_id: int, settings: Settings, clock:
     _finish(database, delivery, outcome, clock())
 
 
-def deliver_due(database: Database, settings: Settings, now: datetime) -> None:
-    """Make every attempt that is due at `now`, in this thread."""
-    while (channel_id := due_channel(database, now)) is not None:
-        deliver_next(database, channel_id, settings, lambda: now)
-
-
 def lease(database: Database, channel_id: int, settings: Settings, clock: Callable[[], datetime]) -> Delivery | None:
     """Take a delivery for one attempt. If this process dies, the lease runs out and another takes it."""
     with database.write() as session:

@@ -70,12 +70,6 @@ def work_on(database: Database, monitor_id: int, clock: Callable[[], datetime]) 
     _end_turn(database, monitor_id, revision, failure, clock())
 
 
-def run_due(database: Database, now: datetime) -> None:
-    """Do all the work that is due at `now`, in this thread."""
-    while (monitor_id := claim(database, now)) is not None:
-        work_on(database, monitor_id, lambda: now)
-
-
 def _do_next(database: Database, monitor: Monitor, waiting: Sequence[Window], now: datetime) -> bool:
     # Folding comes first: it needs no reference, and keeps storage bounded while checks fail.
     if crowded := _crowded(waiting):
