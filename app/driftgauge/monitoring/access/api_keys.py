@@ -49,15 +49,11 @@ def create_key(database: Database, wanted: NewKey, now: datetime) -> tuple[Key, 
 
 def authenticate(database: Database, token: str, admin_key: str) -> Access | None:
     """What `token` allows, or None if it is unknown or revoked. Nothing is cached, so revoking works at once."""
-    if is_admin_key(token, admin_key):
+    if hmac.compare_digest(_digest(token), _digest(admin_key)):
         return OWNER
     with database.read() as session:
         key = session.scalar(select(Key).where(Key.digest == _digest(token), Key.revoked_at.is_(None)))
     return None if key is None else access_of(key)
-
-
-def is_admin_key(token: str, admin_key: str) -> bool:
-    return hmac.compare_digest(_digest(token), _digest(admin_key))
 
 
 def access_of(key: Key) -> Access:
