@@ -18,11 +18,10 @@ def add_option_flags(parser: ArgumentParser, model: type[BaseModel], without: Co
         if name not in without:
             group = reading if name in ReadOptions.model_fields else comparing
             default = f" Default: {field.default}." if field.default else ""
-            spellings = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
             described = f"{field.description}{default}".replace("%", "%%")
-            group.add_argument(next(iter(spellings)), dest=name, default=SUPPRESS, help=described)
-            for spelling in list(spellings)[1:]:
-                group.add_argument(spelling, dest=name, default=SUPPRESS, help=SUPPRESS)
+            group.add_argument(f"--{name.replace('_', '-')}", default=SUPPRESS, help=described)
+            if "_" in name:
+                group.add_argument(f"--{name}", default=SUPPRESS, help=SUPPRESS)
 
 
 def options_from_flags(arguments: Namespace, model: type[M]) -> M:

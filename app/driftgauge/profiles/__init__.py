@@ -7,14 +7,13 @@ from driftgauge.profiles.kinds.categorical import LabelSummary
 from driftgauge.profiles.kinds.column_summary import ColumnSummary
 from driftgauge.profiles.kinds.counts_only import FillSummary
 from driftgauge.profiles.kinds.numeric import NumericSummary
-from driftgauge.profiles.layout import WHOLE, Layout, Part, Segment
+from driftgauge.profiles.layout import Layout, Part, Segment
 from driftgauge.profiles.profile import Profile
 from driftgauge.profiles.summary import Summary
 
 __all__ = [
     "KINDS",
     "MAGIC",
-    "WHOLE",
     "ColumnSummary",
     "FillSummary",
     "LabelSummary",

@@ -16,7 +16,7 @@ from filelock import FileLock
 from driftgauge.errors import InputError
 from driftgauge.monitoring.access.api_keys import new_token
 from driftgauge.monitoring.access.sign_ins import new_link_token
-from driftgauge.server.api import create_api
+from driftgauge.server.api.application import create_api
 from driftgauge.server.dashboard import add_dashboard
 from driftgauge.server.logs import configure_logging
 from driftgauge.server.scheduler import Scheduler

@@ -61,13 +61,11 @@ BODY_PROBLEMS = described(413, 429)
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **where: Any) -> Response:
     # A message may quote half of a surrogate pair, which UTF-8 cannot carry.
-    where = {
+    told = {
         name: value.encode(errors="replace").decode() if isinstance(value, str) else value
-        for name, value in where.items()
+        for name, value in {"detail": detail, **where}.items()
     }
-    document = Problem(
-        title=HTTPStatus(status).phrase, status=status, detail=detail.encode(errors="replace").decode(), **where
-    )
+    document = Problem(title=HTTPStatus(status).phrase, status=status, **told)
     return Response(document.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
 
 

@@ -13,8 +13,6 @@ from driftgauge.server.dashboard import (
 )
 from driftgauge.server.dashboard.guard import admit
 
-__all__ = ["add_dashboard"]
-
 
 def add_dashboard(app: FastAPI) -> None:
     guarded = APIRouter(dependencies=[Depends(admit)])
