@@ -98,3 +98,8 @@ def test_readings_are_filed_under_the_released_key_whatever_the_order_of_the_fie
     profile = driftgauge.profile({"x": np.arange(100) / 7})
     verdict = judge(profile, profile, Options(), History())
     assert f"js {released}" in verdict.readings(without_drifted=False)[""]["x"]
+
+
+def test_merged_batches_with_more_segments_than_one_may_have_read_back():
+    batches = [driftgauge.profile({"shop": list(range(first, first + 80))}, segment_by="shop") for first in (0, 80)]
+    assert len(Profile.from_bytes(Profile.merge(batches).to_bytes()).segments) == 160

@@ -10,12 +10,14 @@ from driftgauge.profiles.encoding import decode, encode
 from driftgauge.profiles.kinds import KINDS
 from driftgauge.profiles.layout import MOST_SEGMENTS, WHOLE, Layout, Part, Segment
 from driftgauge.profiles.summary import SAMPLED_ROWS, Summary
-from driftgauge.tables import ColumnType
+from driftgauge.tables import NO_LIMITS, ColumnType
 
 # With this many points a shrunk CDF is within about 0.0001, which moves `js` by under 0.003.
 POINTS = 4096
 # Segments share one such budget, and a quarter of a sample, but each keeps at least this many points.
 _FEWEST_POINTS = 48
+# Merged batches may hold more segments than one batch can.
+_STORED_LIMITS = NO_LIMITS.model_copy(update={"max_segments": 2 * MOST_SEGMENTS})
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,4 +132,4 @@ class Profile:
     @staticmethod
     def from_bytes(data: bytes) -> "Profile":
         """Read what `to_bytes` wrote. The data is checked, so it may come from anywhere."""
-        return Profile(*decode(data))
+        return Profile(*decode(data, _STORED_LIMITS))
