@@ -74,7 +74,7 @@ ColumnNames = Annotated[list[ColumnName], BeforeValidator(lambda names: [names] 
 class ColumnOptions(BaseModel):
     """Options for one column. What is left out follows the table's options."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     type: Literal["numeric", "categorical"] | None = Field(None, description="Read the column as this type.")
     ignore: bool = Field(False, description="Neither score the column nor keep its values.")

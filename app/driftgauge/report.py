@@ -23,7 +23,7 @@ Open = Annotated[T, SkipValidation]
 class Reply(BaseModel):
     """A report, a part of one, or anything else that the API returns. Fields that a newer server adds are kept."""
 
-    model_config = ConfigDict(extra="allow", json_schema_serialization_defaults_required=True)
+    model_config = ConfigDict(extra="allow", defer_build=True, json_schema_serialization_defaults_required=True)
 
 
 class Finding(Reply):

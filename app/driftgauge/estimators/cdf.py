@@ -1,6 +1,8 @@
 """Estimators that read the two empirical CDFs, with no bins and no model."""
 
 import math
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import digamma
@@ -15,19 +17,23 @@ _CDF_FREEDOM = 7
 # A tied value expected this often on both sides is a point mass. The digamma estimate is then biased by under 0.002.
 _FEWEST_IN_POINT_MASS = 5
 _FEWEST_SAMPLED = 50
+_STRETCH = 2**15
 
 
 def ks(pair: Pair) -> Estimate:
     """The Kolmogorov-Smirnov statistic: the largest |P(x) - Q(x)|."""
-    values, gaps = _cdf_gaps(*pair.numbers)
-    return Estimate(float(gaps.max()), {"at": float(values[gaps.argmax()])}, _CDF_FREEDOM)
+    widest, at = -1.0, 0.0
+    for points, gaps in _cdf_gaps(*pair.numbers):
+        gaps *= points[1:] != points[:-1]
+        if gaps[index := gaps.argmax()] > widest:
+            widest, at = float(gaps[index]), float(points[index])
+    return Estimate(widest, {"at": at}, _CDF_FREEDOM)
 
 
 def wasserstein(pair: Pair) -> Estimate:
     """The area between the CDFs, in reference standard deviations."""
     reference, current = pair.numbers
-    values, gaps = _cdf_gaps(reference, current)
-    distance = float((gaps[:-1] * np.diff(values)).sum())
+    distance = sum(float(np.einsum("i,i", gaps, np.diff(points))) for points, gaps in _cdf_gaps(reference, current))
     deviation = math.sqrt(reference.variance)
     if not (deviation > 0 and math.isfinite(deviation) and math.isfinite(distance / deviation)):
         raise CannotServe("the reference has no usable standard deviation")
@@ -115,12 +121,22 @@ def _true_sample(column: NumericSummary) -> NumericSummary:
     return sample
 
 
-def _cdf_gaps(reference: NumericSummary, current: NumericSummary) -> tuple[Floats, Floats]:
-    """Every value of either side, and |P(x) - Q(x)| there."""
-    values, before, after = _pooled_ranks(reference, current)
-    # In whole numbers, so that equal gaps stay equal.
-    gaps = np.abs(before * float(current.count) - after * float(reference.count))
-    return values, gaps / (reference.count * current.count)
+def _cdf_gaps(reference: NumericSummary, current: NumericSummary) -> Iterator[tuple[Floats, Floats]]:
+    """Both sides' values in order, and |P(x) - Q(x)| from each to the next, in stretches that fit the cache."""
+    sides, weights = (reference, current), (float(current.count), -float(reference.count))
+    cuts = np.unique(np.concatenate([side.values[::_STRETCH] for side in sides]))[::2]
+    ends = [*cuts[1:].tolist(), max(side.values.item(-1) for side in sides)]
+    bounds = (pairwise([*side.values.searchsorted(cuts).tolist(), len(side.values)]) for side in sides)
+    for end, *spans in zip(ends, *bounds, strict=True):
+        values = np.concatenate([*(side.values[a:b] for side, (a, b) in zip(sides, spans, strict=True)), [end]])
+        order = values.argsort(kind="stable")  # One merge of two sorted runs.
+        # Whole numbers, so that the running total is exact.
+        ranks = [side.ranks[a : b + 1] * weight for side, (a, b), weight in zip(sides, spans, weights, strict=True)]
+        steps = np.concatenate([own[1:] - own[:-1] for own in ranks]).take(order[:-1])
+        steps[0] += ranks[0][0] + ranks[1][0]
+        gaps = np.abs(steps.cumsum(out=steps), out=steps)
+        gaps /= weights[0] * -weights[1]
+        yield values.take(order), gaps
 
 
 def _pooled_ranks(first: NumericSummary, second: NumericSummary) -> tuple[Floats, np.ndarray, np.ndarray]:

@@ -2,13 +2,14 @@
 
 from html import escape
 
-from driftgauge.rendering.html import report_html
 from driftgauge.report import Report
 
 
 class DisplayedReport(Report):
     def to_html(self) -> str:
         """One self-contained page, with charts and no script."""
+        from driftgauge.rendering.html import report_html  # Most callers never need the templates.
+
         return report_html(self)
 
     def _repr_html_(self) -> str:

@@ -4,23 +4,31 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import Progress
-
-from driftgauge.rendering.terminal import printable
-
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    """Gives a function to call with the share that is done. Nothing is shown until it is first called."""
-    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    """Gives a function to call with the share that is done. Nothing is loaded or shown until it is first called."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    with ExitStack() as stack:
+        shown: list[Callable[[float], None]] = []
 
-    def advance(share: float) -> None:
-        if sys.stderr and sys.stderr.isatty():
-            if not bar.tasks:
-                shown.enter_context(bar).add_task(escape(printable(title)), total=1)
-            bar.update(bar.task_ids[0], completed=share)
+        def advance(share: float) -> None:
+            if not shown:
+                shown.append(_show(title, stack))
+            shown[0](share)
 
-    with ExitStack() as shown:
         yield advance
+
+
+def _show(title: str, stack: ExitStack) -> Callable[[float], None]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    from driftgauge.rendering.terminal import printable
+
+    bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True, redirect_stdout=False))
+    task = bar.add_task(escape(printable(title)), total=1)
+    return lambda share: bar.update(task, completed=share)

@@ -3,7 +3,7 @@
 import sys
 from typing import ClassVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from driftgauge.errors import InputError, TooLargeError
 
@@ -26,6 +26,7 @@ _REFUSALS: dict[str, tuple[type[InputError], str, str]] = {
 
 
 class Limits(BaseModel):
+    model_config = ConfigDict(defer_build=True)
     settable: ClassVar[bool] = True
 
     max_body_bytes: int = Field(512 * 2**20, gt=0, description="The largest request body.")

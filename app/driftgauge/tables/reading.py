@@ -62,7 +62,7 @@ _Header = Annotated[bool | int, PlainValidator(_check_header, json_schema_input_
 class ReadOptions(BaseModel):
     """How a file is read. What is left out is worked out from the file."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     separator: Annotated[str, AfterValidator(_check_separator)] | None = Field(
         None, description="The character between the fields of a CSV file, or the word tab."

@@ -5,8 +5,6 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from charset_normalizer import from_bytes
-
 from driftgauge.errors import InputError
 
 _ENCODINGS = ["utf_8", "cp1252"]
@@ -29,6 +27,8 @@ def as_utf8(blocks: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:
 
 
 def _encoding_of(block: bytes) -> str:
+    from charset_normalizer import from_bytes
+
     if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf_16"
     fitting = from_bytes(block, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
