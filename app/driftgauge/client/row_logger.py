@@ -18,6 +18,7 @@ from weakref import WeakSet
 
 import pydantic_core
 
+from driftgauge.client import stopping
 from driftgauge.client.connection import ApiError, Connection, path_of, to_json
 from driftgauge.client.packing import ignored_columns, options_of
 from driftgauge.errors import ConflictError, InputError
@@ -31,6 +32,8 @@ _BATCH_BYTES = 2**20
 _ROW_OVERHEAD = 128
 _REPORT_SECONDS = 60
 _LONGEST_PAUSE = 30
+# After SIGTERM, a logger holds its process up for this long in all.
+_PARTING_SECONDS = 10.0
 _loggers: "WeakSet[RowLogger]" = WeakSet()
 
 
@@ -67,7 +70,9 @@ class RowLogger:
     def _start_empty(self) -> None:
         """Also in a forked child, which leaves the rows and the sockets that it inherits to its parent."""
         self._connection = replace(self._connection, retries=0)
-        self._changed, self._wake = threading.Condition(), threading.Event()
+        # Its lock is reentrant, since a signal handler may flush in the middle of a call. So there is no other lock.
+        self._changed, self._woken = threading.Condition(), False
+        self._parting_seconds: float | None = None
         self._thread: threading.Thread | None = None
         self._rows: deque[_Row] = deque()
         self._batches: list[_Batch] = []
@@ -92,7 +97,7 @@ class RowLogger:
             return dict(self._drops)
 
     def log(self, row: Mapping[str, Any]) -> None:
-        """Take a copy of one row. This never waits for the server, and never raises."""
+        """Take a copy of one row. This never raises, and waits for the server only once SIGTERM has come."""
         try:
             entry = _Row(_as_json(row), time.time())
         except Exception as error:
@@ -107,13 +112,15 @@ class RowLogger:
             if not (self._thread or self.closed):
                 self._start_thread()
             if self._bytes >= min(_BATCH_BYTES, self._max_bytes / 2) and not self._failures:
-                self._wake.set()
+                self._wake()
+        if self._parting_seconds is not None and not self._failures:
+            self._part()
 
     def flush(self, timeout: float = 10) -> bool:
         """Wait until the rows logged so far are stored or refused. False if that takes over `timeout` seconds."""
         with self._changed:
             wanted = self._taken
-            self._wake.set()
+            self._wake()
             return self._changed.wait_for(lambda: self._done >= wanted, timeout)
 
     def close(self, timeout: float = 10) -> None:
@@ -125,9 +132,22 @@ class RowLogger:
             self._drops += Counter(closed=self.pending)
             self._done, self._bytes = self._taken, 0
             self._rows.clear()
-            self._changed.notify_all()
-        self._wake.set()
+            self._wake()
         self._report()
+
+    def _wake(self) -> None:
+        with self._changed:
+            self._woken = True
+            self._changed.notify_all()
+
+    def _part(self) -> None:
+        """Flush, since the process may now die at any moment: uvicorn ends by raising SIGTERM again, unhandled."""
+        left, began = _PARTING_SECONDS if self._parting_seconds is None else self._parting_seconds, time.monotonic()
+        flushed = self.flush(max(left, 0))
+        self._parting_seconds = left - (time.monotonic() - began)
+        if not flushed and left > 0:
+            message = "The process is stopping, and rows for the monitor %s may be lost: %d are not yet stored. %s"
+            log.warning(message, self._monitor, self.pending, self._trouble or "")
 
     def _start_thread(self) -> None:
         thread = threading.Thread(target=self._run, name=f"driftgauge-{self._monitor}", daemon=True)
@@ -136,12 +156,18 @@ class RowLogger:
             self._thread = thread
         except RuntimeError as error:
             self._trouble = f"The sending thread cannot start ({error})."
+        else:
+            # Only now, since a server sets its own handler after it has forked its workers and loaded the app.
+            stopping.before_sigterm(_part_all)
+            stopping.at_end_of_worker(self.close)
 
     def _run(self) -> None:
         while not self.closed or self.pending:
             pause = 0.25 if self.closed else min(self._interval, 1) if self._failures else self._interval
-            self._wake.wait(max(pause, min(_LONGEST_PAUSE, pause * 2 ** (self._failures - 1))))
-            self._wake.clear()
+            with self._changed:
+                backoff = min(_LONGEST_PAUSE, pause * 2 ** (self._failures - 1))
+                self._changed.wait_for(lambda: self._woken, max(pause, backoff))
+                self._woken = False
             try:
                 wanted, monitor = self._taken, None
                 while self._done < wanted:
@@ -259,6 +285,11 @@ def _masked(record: dict[str, Any], hidden: Collection[str], kept: Collection[st
 def _close_all() -> None:
     for logger in list(_loggers):
         logger.close()
+
+
+def _part_all() -> None:
+    for logger in list(_loggers):
+        logger._part()
 
 
 def _empty_all() -> None:
