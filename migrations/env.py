@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from driftgauge.settings import read_settings
 from driftgauge.store import Database
-from driftgauge.store.migrating import migration_connection
+from driftgauge.store.migrating import VERSION_TABLE, migration_connection
 from driftgauge.store.schema import Base, UtcTime
 
 
@@ -15,7 +15,8 @@ def render_item(kind: str, item: object, _context: object) -> str | bool:
 
 
 def run(connection: Connection) -> None:
-    context.configure(connection, target_metadata=Base.metadata, render_as_batch=True, render_item=render_item)
+    options = {"render_as_batch": True, "render_item": render_item, "version_table": VERSION_TABLE}
+    context.configure(connection, target_metadata=Base.metadata, **options)
     with context.begin_transaction():
         context.run_migrations()
 

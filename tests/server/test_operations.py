@@ -53,7 +53,12 @@ def test_a_sqlite_file_that_cannot_grow_gives_503_until_it_can(receiver, tmp_pat
         def limit(size):
             return lambda: resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
-        refuses_and_recovers(server, receiver, limit(20_000), limit(resource.RLIM_INFINITY))
+        def mend():
+            assert "full" in refusal(server.client.get("/readyz"), 503)["detail"]
+            limit(resource.RLIM_INFINITY)()
+            assert server.client.get("/readyz").is_success
+
+        refuses_and_recovers(server, receiver, limit(20_000), mend)
 
 
 @pytest.mark.parametrize("condition", ["disk_full", "read_only_sql_transaction"])

@@ -72,7 +72,7 @@ def test_the_migrations_build_the_schema_and_refuse_a_newer_one(empty_url):
     migrate(database)
     with database.engine.begin() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
-        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+        connection.execute(text("UPDATE driftgauge_version SET version_num = '9999'"))
     with pytest.raises(ConflictError, match="newer driftgauge"):
         migrate(database)
     database.close()

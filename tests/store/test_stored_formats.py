@@ -8,6 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import driftgauge
+from driftgauge.store.migrating import VERSION_TABLE
 from driftgauge.store.schema import Base
 from support.postgres import programs_folder
 from support.service import Api, hour
@@ -38,7 +39,8 @@ def upgraded(backend, empty_url, tmp_path):
 def test_a_database_of_the_first_release_is_intact_and_carries_on(upgraded, backend, receiver):
     api, stored = upgraded, json.loads(load(f"{backend}.json"))
     with api.database.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, Base.metadata) == []
     for path, items in stored["replies"].items():
         assert holds(api.items(f"/v1/{path}"), items), path
     api.ok("PUT", "/v1/channels/c", json={"type": "webhook", "url": receiver.url})

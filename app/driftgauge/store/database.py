@@ -1,19 +1,22 @@
 """Connections and transactions, for SQLite and PostgreSQL alike."""
 
 import json
+import re
+import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import pydantic_core
-from sqlalchemy import URL, Connection, create_engine, event, make_url
+from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, InternalError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, InternalError, OperationalError, ProgrammingError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session
 
@@ -25,13 +28,22 @@ OUTAGES = (OperationalError, InterfaceError, InternalError, PoolTimeoutError)
 _LOCK_WAIT_SECONDS = 60
 _SQLITE = {"timeout": _LOCK_WAIT_SECONDS}
 # Neither a server that has vanished nor a replica that froze while holding a lock may keep the others waiting.
-_POSTGRESQL = {
-    "connect_timeout": 10,
-    "keepalives_idle": 10,
-    "keepalives_interval": 5,
-    "tcp_user_timeout": 30_000,
-    "options": f"-c timezone=UTC -c lock_timeout={_LOCK_WAIT_SECONDS}s -c idle_in_transaction_session_timeout=45s",
+_POSTGRESQL_DEFAULTS = {
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
 }
+_POSTGRESQL_SETTINGS = {
+    "timezone": "UTC",
+    "lock_timeout": f"{_LOCK_WAIT_SECONDS}s",
+    "idle_in_transaction_session_timeout": "45s",
+}
+# A pooler gives each transaction to any of its connections, so nothing may be left on one.
+_POSTGRESQL = {"prepare_threshold": None}
+# With less room than this, the database counts as full.
+_LEAST_ROOM_KIB = 1024
+_SEVERAL_HOSTS = re.compile(r"(postgres[^:]*://(?:[^@]*@)?)([^/?@]*,[^/?@]*)([/?].*)?")
 _URL_HINT = "DRIFTGAUGE_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///path/to/file."
 
 
@@ -42,7 +54,7 @@ class Database:
         self.url = _supported(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = create_engine(
-            self.url,
+            self.url.difference_update_query(["search_path"]),
             connect_args=_SQLITE if self.is_sqlite else _POSTGRESQL,
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,  # They hold users' values, and errors are logged.
@@ -54,10 +66,16 @@ class Database:
         self._writer = self.engine.execution_options(writes=True)
         # SQLite has one writer, and makes the others poll. Threads that queue here instead are served at once.
         self._turn: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._write_failed = False
         if self.is_sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
         else:
+            path = (
+                {"search_path": ",".join(schemas)} if (schemas := self.url.normalized_query.get("search_path")) else {}
+            )
+            settings = select(*(func.set_config(*pair, True) for pair in (_POSTGRESQL_SETTINGS | path).items()))
+            event.listen(self.engine, "begin", lambda connection: connection.execute(settings))
             event.listen(self.engine, "handle_error", _notice_lost_connection)
 
     @classmethod
@@ -75,8 +93,28 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """Commits on leaving. To change a monitor's data, first lock the monitor's row."""
-        with self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
-            yield session
+        try:
+            with self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
+                yield session
+        except OUTAGES:
+            self._write_failed = True
+            raise
+
+    def has_room(self) -> bool:
+        """PostgreSQL's disk and a quota cannot be seen from here, so after a write has failed, this tries one."""
+        if self.is_sqlite and shutil.disk_usage(self.location).free < _LEAST_ROOM_KIB * 1024:
+            return False
+        if self._write_failed:
+            rows = f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {_LEAST_ROOM_KIB})"
+            try:
+                # A role that may make no table must not stay unready for that.
+                with suppress(ProgrammingError), self.write() as session:
+                    session.execute(text(f"CREATE TABLE driftgauge_room AS {rows} SELECT '{'x' * 1024}' AS x FROM n"))
+                    session.execute(text("DROP TABLE driftgauge_room"))
+            except OUTAGES:
+                return False
+            self._write_failed = False
+        return True
 
     def close(self) -> None:
         self.engine.dispose()
@@ -86,7 +124,8 @@ class Database:
         """Where the database is, without its password."""
         if self.is_sqlite:
             return str(Path(self.url.database or "").resolve())
-        return self.url.set(drivername="postgresql", query={}).render_as_string()
+        places = {name: value for name, value in self.url.query.items() if name in ("host", "port", "search_path")}
+        return unquote(self.url.set(drivername="postgresql", query=places).render_as_string())
 
     def file_size(self) -> int:
         return Path(self.url.database or "").stat().st_size
@@ -137,14 +176,27 @@ def private_folder(path: Path) -> Path:
 
 def _supported(given: str | URL) -> URL:
     try:
-        url = make_url(given)
+        url = _parsed(given) if isinstance(given, str) else given
     except (ArgumentError, ValueError):
         raise InputError(_URL_HINT) from None
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
+        # Of several hosts, the first that answers may be a standby.
+        several = "," in ",".join(url.normalized_query.get("host", ()))
+        defaults = _POSTGRESQL_DEFAULTS | ({"target_session_attrs": "read-write"} if several else {})
+        return url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise InputError(_URL_HINT)
     return url
+
+
+def _parsed(url: str) -> URL:
+    """SQLAlchemy takes several hosts only in the query, where PostgreSQL's own programs also take `a:5432,b:5432`."""
+    if not (found := _SEVERAL_HOSTS.fullmatch(url)):
+        return make_url(url)
+    start, hosts, rest = found.groups("")
+    places = [urlsplit(f"//{host}") for host in hosts.split(",")]
+    names, ports = zip(*((unquote(place.hostname or ""), str(place.port or 5432)) for place in places), strict=True)
+    return make_url(start + rest).update_query_dict({"host": ",".join(names), "port": ",".join(ports)})
 
 
 def _notice_lost_connection(context: ExceptionContext) -> None:

@@ -25,8 +25,10 @@ async def health() -> Health:
 
 @router.get("/readyz", responses=described(503))
 def readiness(service: Served) -> Health:
-    """The database answers, and this process's scheduler is running."""
+    """The database answers and has room, and this process's scheduler is running."""
     if service.scheduler_is_stalled():
         raise HTTPException(503, "The scheduler has stalled. See the log, and restart the server if it lasts.")
     lists.list_monitors(service.database, Paging(limit=1))
+    if not service.database.has_room():
+        raise HTTPException(503, "The database takes no writes. Its disk is full, or it is read-only.")
     return Health(status="ok")
