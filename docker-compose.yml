@@ -1,10 +1,15 @@
 # Set POSTGRES_PASSWORD and DRIFTGAUGE_API_KEY in the environment or in .env. Neither has a default.
+# Any other DRIFTGAUGE_ setting goes in .env.
 services:
   driftgauge:
     build: .
     restart: unless-stopped
+    env_file:
+      - path: .env
+        required: false
     environment:
-      DRIFTGAUGE_DATABASE_URL: postgresql://driftgauge@database/driftgauge
+      DRIFTGAUGE_DATA_DIR: /data
+      DRIFTGAUGE_DATABASE_URL: ${DRIFTGAUGE_DATABASE_URL:-postgresql://driftgauge@database/driftgauge}
       # Kept out of the URL, so that it may hold any character.
       PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
       DRIFTGAUGE_API_KEY: ${DRIFTGAUGE_API_KEY:?Set DRIFTGAUGE_API_KEY}

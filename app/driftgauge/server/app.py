@@ -19,6 +19,7 @@ from driftgauge.monitoring.access.sign_ins import new_link_token
 from driftgauge.server.api.application import create_api
 from driftgauge.server.dashboard import add_dashboard
 from driftgauge.server.logs import configure_logging
+from driftgauge.server.public_path import PublicPath
 from driftgauge.server.scheduler import Scheduler
 from driftgauge.server.service import Service
 from driftgauge.settings import PREFIX, Settings, read_settings
@@ -51,6 +52,7 @@ def create_app(settings: Settings, clock: Callable[[], datetime] = wall_clock) -
 
     app = create_api(Service(database, settings, clock, admin_key(settings), scheduler.is_stalled), lifespan)
     add_dashboard(app)
+    app.add_middleware(PublicPath, public_url=settings.public_url)
     return app
 
 
