@@ -4,6 +4,7 @@ import pkgutil
 import shutil
 
 import pytest
+import requests
 from hypothesis import settings
 
 import driftgauge
@@ -109,6 +110,20 @@ def sqlite_api(sqlite_template, tmp_path):
 def receiver():
     with Receiver() as listening:
         yield listening
+
+
+@pytest.fixture
+def hosted(receiver, monkeypatch):
+    """Hosted services have fixed addresses. This hands their calls to our own receiver, with the host in the path."""
+    send = requests.adapters.HTTPAdapter.send
+
+    def to_receiver(adapter, request, **arguments):
+        request.url = f"{receiver.url}/{request.url.partition('://')[2]}"
+        return send(adapter, request, **arguments | {"proxies": {}})
+
+    monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", to_receiver)
+    receiver.reply_body = b"ok"
+    return receiver
 
 
 @pytest.fixture

@@ -148,6 +148,7 @@ class Channel(Reply):
     service: str = Field(examples=["Slack"])
     min_severity: Open[Severity]
     created_at: datetime
+    note: str | None = Field(None, description="A limit of this service, such as that it cannot close incidents.")
     last_result: Attempt | None = Field(description="Of the latest attempt or test.")
 
 

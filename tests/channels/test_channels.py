@@ -6,7 +6,6 @@ import sys
 from ipaddress import ip_network
 
 import pytest
-import requests
 
 from driftgauge.channels import attempt
 from support.postgres import free_port
@@ -19,20 +18,6 @@ HOSTILE = "<!channel> @everyone <at>boss</at> <b>*x*</b>"
 @pytest.fixture
 def api(sqlite_api):
     return sqlite_api
-
-
-@pytest.fixture
-def hosted(receiver, monkeypatch):
-    """Hosted services have fixed addresses. This hands their calls to our own receiver instead."""
-    send = requests.adapters.HTTPAdapter.send
-
-    def to_receiver(adapter, request, **arguments):
-        request.url = f"{receiver.url}/hosted"
-        return send(adapter, request, **arguments | {"proxies": {}})
-
-    monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", to_receiver)
-    receiver.reply_body = b"ok"
-    return receiver
 
 
 def apprise(url):
@@ -117,7 +102,7 @@ def test_names_and_labels_stay_text_in_chat(api, hosted, url, text_of):
     fire_hostile(api, apprise(url))
     (call,) = hosted.calls
     text = text_of(call.json)
-    assert all(word in text for word in ("channel", "everyone", "here", "boss", "pay", "/monitors/m/column?name"))
+    assert all(word in text for word in ("channel", "everyone", "here", "boss", "pay", "/monitors/m/column?name="))
     for live in ("@everyone", "@here", "<@U1>", "<!channel>", "<at>", "<b>", "](", "http://example.com"):
         assert live not in text.replace("\\<", "")
     assert api.items("/v1/deliveries")[0]["state"] == "delivered"

@@ -54,7 +54,10 @@ def test_every_operation_of_the_api_has_a_method(client, proxy, server, receiver
     assert name in [monitor.name for monitor in client.monitors()]
 
     (alert,) = wait_for(lambda: list(client.alerts(name, state="firing")))
-    assert wait_for(lambda: list(client.deliveries(name, state="delivered")))[0].channel == name
+    (delivery,) = wait_for(lambda: list(client.deliveries(name, state="delivered")))
+    assert delivery.channel == name
+    with pytest.raises(ConflictError, match="was delivered"):
+        client.retry_delivery(delivery.id)
     exported = pl.read_csv(client.export_scores(name, column="x", since=hour(1)))
     assert exported.select("column", "check_id").rows() == [("x", check.id)]
     assert pl.read_csv(client.export_alerts(name, state="firing"))["id"].to_list() == [alert.id]

@@ -93,7 +93,7 @@ class _Handler(BaseHTTPRequestHandler):
             while not receiver.closing.wait(0.05):
                 self.wfile.write(b"z")
         else:
-            self.send_response(answer)
+            self.send_response_only(answer)
             headers = {"Location": f"{receiver.url}/elsewhere", "Content-Length": len(receiver.reply_body)}
             for name, value in (headers | receiver.reply_headers).items():
                 self.send_header(name, value)
@@ -107,6 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
 class MailServer:
     def __init__(self):
         self.mails, self.answer = [], "250 OK"
+        self.recipients, self.refusals = [], {}
         self._controller = Controller(self, hostname="127.0.0.1", port=free_port(), server_hostname="localhost")
         self.url = f"mailto://127.0.0.1:{self._controller.port}?from=drift@example.com&to=on-call@example.com"
 
@@ -117,7 +118,13 @@ class MailServer:
     def __exit__(self, *_):
         self._controller.stop()
 
+    async def handle_RCPT(self, _server, _session, envelope, address, _options):
+        if address not in self.refusals:
+            envelope.rcpt_tos.append(address)
+        return self.refusals.get(address, "250 OK")
+
     async def handle_DATA(self, _server, _session, envelope):
         if self.answer.startswith("250"):
+            self.recipients += envelope.rcpt_tos
             self.mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
         return self.answer

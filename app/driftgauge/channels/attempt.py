@@ -7,10 +7,12 @@ is an audit hook. It sees the very address that is about to be connected to, whi
 import socket
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
 from functools import cache
 from http import HTTPStatus
 from ipaddress import IPv6Address, ip_address, ip_network
@@ -21,21 +23,24 @@ from driftgauge.errors import InputError
 # Clouds hand out credentials at link-local addresses. The last two are where AWS and Alibaba also do.
 REFUSED_NETWORKS = [ip_network(text) for text in ("169.254.0.0/16", "fe80::/10", "fd00:ec2::254", "100.100.100.200")]
 _LINK_LOCAL = "The address is link-local, and driftgauge never calls those. Give the receiver's own address."
-_PASSING_REFUSALS = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
+_WRONG_CHANNEL = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED)
 
 
 @dataclass(frozen=True)
 class Target:
     url: str = field(repr=False)
     secret: str | None = field(default=None, repr=False)
+    # Of several recipients, those that earlier attempts reached, as `Outcome.reached` gave them.
+    reached: Sequence[str] = ()
 
 
 class Outcome(NamedTuple):
     """`detail` is always in our own words: a reply's body or an error's text could hold a secret."""
 
-    verdict: Literal["delivered", "retry", "refused"]
+    verdict: Literal["delivered", "retry", "refused", "withheld"]
     detail: str
     retry_after: float = 0
+    reached: tuple[str, ...] = ()
 
 
 def outcome_of_status(status: int, retry_after: float = 0) -> Outcome:
@@ -44,9 +49,23 @@ def outcome_of_status(status: int, retry_after: float = 0) -> Outcome:
         return Outcome("delivered", detail)
     if 300 <= status < 400:
         return Outcome("retry", f"{detail} Redirects are not followed, so give the final URL.")
-    if 400 <= status < 500 and status not in _PASSING_REFUSALS:
-        return Outcome("refused", f"{detail} Check the channel's URL and credentials.")
-    return Outcome("retry", detail, retry_after)
+    # As Standard Webhooks asks, only this is final: a receiver may well answer 404 or 401 while it is being deployed.
+    if status == HTTPStatus.GONE:
+        return Outcome("refused", f"{detail} It wants no more messages, so give the channel a new URL.")
+    advice = " Check the channel's URL and credentials." if status in _WRONG_CHANNEL else ""
+    return Outcome("retry", detail + advice, retry_after)
+
+
+def seconds_asked(headers: Mapping[str, str]) -> float:
+    """What `Retry-After` asks for, as seconds or as a date. A date is by the receiver's clock, if that is given."""
+    asked = headers.get("retry-after", "")
+    if asked.isdecimal():
+        return float(asked)
+    with suppress(ValueError, OverflowError):
+        if until := parsedate_tz(asked):
+            now = parsedate_tz(headers.get("date", ""))
+            return max(0, mktime_tz(until) - (mktime_tz(now) if now else time.time()))
+    return 0
 
 
 def check_host(host: str) -> None:
@@ -88,9 +107,9 @@ class Guard:
 
     def explain(self, outcome: Outcome) -> Outcome:
         if outcome.verdict == "retry" and self._refused:
-            return Outcome("refused", _LINK_LOCAL)
+            return outcome._replace(verdict="refused", detail=_LINK_LOCAL)
         if outcome.verdict == "retry" and self.expired:
-            return Outcome("retry", f"The receiver did not answer within {self._seconds:g} seconds.")
+            return outcome._replace(detail=f"The receiver did not answer within {self._seconds:g} seconds.")
         return outcome
 
 

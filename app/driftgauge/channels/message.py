@@ -1,7 +1,7 @@
 """A message, as data and in words."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from driftgauge.alert_kinds import ALERT_KINDS
+from driftgauge.channels.markup import PLAIN, Markup
 from driftgauge.timing import rfc3339
 from driftgauge.wording import quoted
 
@@ -76,20 +77,21 @@ class Message:
         summary = " (summary of past windows)" if self.type == "alerts.summary" else ""
         return f"[{self.severity or 'resolved'}] {self.monitor}: {counts}{summary}"
 
-    def text(self, longest: int = 8000, escape: Callable[[str], str] = str) -> str:
-        """As many alerts as fit, and always the link. `escape` is applied to whatever quotes users' text."""
+    def text(self, longest: int = 8000, markup: Markup = PLAIN) -> str:
+        """As many alerts as fit, and always the link."""
+        link, line_end = markup.link(self.url), markup.line_end
         if self.type == "channel.test":
-            return f"This channel works. Alerts will arrive here.\n{self.url}"
-        room = longest - len(self.url) - len("\n… and 1,000,000 more.\n")
+            return f"This channel works. Alerts will arrive here.{line_end}{link}"
+        room = longest - len(f"{line_end}… and 1,000,000 more.{line_end}{link}")
         lines: list[str] = []
         for alert in self.alerts[:_MOST_LINES]:
-            line = escape(_in_words(alert))
+            line = markup.escape(_in_words(alert))
             if lines and len(line) >= room:
                 break
             lines.append(_shortened(line, max(room, 80)))
-            room -= len(line) + 1
+            room -= len(line + line_end)
         more = [f"… and {len(self.alerts) - len(lines):,} more."] if len(lines) < len(self.alerts) else []
-        return "\n".join([*lines, *more, self.url])
+        return line_end.join([*lines, *more, link])
 
 
 def _in_words(alert: Item) -> str:

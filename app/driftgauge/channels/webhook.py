@@ -3,6 +3,7 @@
 import base64
 import hmac
 import secrets
+import socket
 import ssl
 import time
 from contextlib import suppress
@@ -11,13 +12,20 @@ from functools import cache
 import httpx2
 import pydantic_core
 
-from driftgauge.channels.attempt import Outcome, Target, check_host, outcome_of_status
+from driftgauge.channels.attempt import Outcome, Target, check_host, outcome_of_status, seconds_asked
 from driftgauge.channels.message import Message
 from driftgauge.errors import InputError
 
 _PREFIX = "whsec_"
 # Keeps the body under the megabyte that many receivers take at most.
 _MOST_ALERTS = 500
+_CAUSES: dict[type[BaseException], str] = {
+    ConnectionRefusedError: "nothing listens on that port",
+    socket.gaierror: "its host name was not found",
+    ssl.SSLCertVerificationError: "its TLS certificate is not trusted",
+    ssl.SSLError: "TLS failed, so check that it serves https",
+    httpx2.ProxyError: "the proxy refused",
+}
 
 
 def new_secret() -> str:
@@ -67,10 +75,17 @@ def send(target: Target, message: Message, timeout: float) -> Outcome:
             httpx2.Client(verify=_trust(), timeout=timeout + 1, follow_redirects=False) as client,
             client.stream("POST", target.url, content=body, headers=headers) as reply,
         ):
-            wait = reply.headers.get("retry-after", "")
-            return outcome_of_status(reply.status_code, float(wait) if wait.isdecimal() else 0)
+            return outcome_of_status(reply.status_code, seconds_asked(reply.headers))
     except httpx2.HTTPError as error:
-        return Outcome("retry", f"The receiver could not be reached ({type(error).__name__}).")
+        return Outcome("retry", f"The receiver could not be reached: {_in_words(error)}.")
+
+
+def _in_words(error: BaseException) -> str:
+    """Not the error's own text, which may quote the URL."""
+    cause: BaseException | None = error
+    while cause and type(cause) not in _CAUSES:
+        cause = cause.__cause__ or cause.__context__
+    return _CAUSES[type(cause)] if cause else f"the connection failed ({type(error).__name__})"
 
 
 def _body(message: Message) -> bytes:

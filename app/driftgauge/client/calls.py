@@ -279,6 +279,10 @@ class Client:
     ) -> Iterator[replies.Delivery]:
         return self._items(replies.Delivery, "/v1/deliveries", monitor=monitor, channel=channel, state=state, **listing)
 
+    def retry_delivery(self, id: str) -> replies.Delivery:
+        """Send a failed message again, or a pending one now."""
+        return replies.Delivery(**self._call("POST", path_of("deliveries", id, "retry")))
+
     # Keys
 
     def create_key(

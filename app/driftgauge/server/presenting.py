@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from driftgauge import replies
+from driftgauge.channels.incidents import note_on
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.paging import Page
 from driftgauge.store import schema
@@ -52,7 +53,7 @@ def silence(row: schema.Silence) -> replies.Silence:
 
 def channel(row: schema.Channel) -> replies.Channel:
     last = {"at": row.last_attempt_at, "ok": row.last_ok, "detail": row.last_detail}
-    return _reply(replies.Channel, row, last_result=last if row.last_attempt_at else None)
+    return _reply(replies.Channel, row, last_result=last if row.last_attempt_at else None, note=note_on(row.service))
 
 
 def delivery(row: schema.Delivery) -> replies.Delivery:

@@ -267,7 +267,7 @@ def drift(api, index, shift=3):
 
 
 def test_a_mended_channel_hears_of_the_alert_whose_message_it_refused(wired, receiver):
-    receiver.answers.append(404)
+    receiver.answers.append(410)
     drift(wired, 47)
     drift(wired, 47)
     assert states(wired) == ["failed"]

@@ -5,16 +5,18 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, exists, select, update
-from sqlalchemy.orm import Session, aliased, joinedload
+from sqlalchemy.orm import Session, aliased, joinedload, selectinload
 
 from driftgauge.channels.attempt import Outcome
 from driftgauge.channels.message import Item, Message
+from driftgauge.errors import ConflictError, NotFoundError
 from driftgauge.monitoring.notify import channel_setup
 from driftgauge.monitoring.notify.links import link_to
 from driftgauge.replies import DeliveryState
 from driftgauge.settings import Settings
 from driftgauge.store import Database
 from driftgauge.store.schema import Alert, Delivery, Notice
+from driftgauge.wording import quoted
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +27,12 @@ MOST_ATTEMPTS = 160
 _LONGEST_ASKED_WAIT = timedelta(hours=1)
 # A lease outlasts its attempt by this much, to read the message and to record the result.
 LEASE_MARGIN = timedelta(seconds=5)
-_STATES: dict[str, DeliveryState] = {"delivered": "delivered", "refused": "failed", "retry": "pending"}
+_STATES: dict[str, DeliveryState] = {
+    "delivered": "delivered", "refused": "failed", "retry": "pending", "withheld": "cancelled"
+}  # fmt: skip
+_NOTHING_TO_SAY = Outcome(
+    "withheld", "Its alerts were erased before it could be sent, or a later message told of them."
+)
 
 
 def backoff(attempts: int) -> timedelta:
@@ -48,7 +55,7 @@ def deliver_next(database: Database, channel_id: int, settings: Settings, clock:
         found = session.get(Delivery, delivery.id, options=[joinedload(Delivery.channel), joinedload(Delivery.monitor)])
         message = _message(session, found, settings.public_url) if found else None
     if found is None or message is None:
-        _finish(database, delivery, None, clock())
+        _finish(database, delivery, _NOTHING_TO_SAY, clock())
         return
     try:
         outcome = channel_setup.send(found.channel, message, settings)
@@ -56,9 +63,22 @@ def deliver_next(database: Database, channel_id: int, settings: Settings, clock:
         log.exception("Sending delivery %d failed", delivery.id)
         outcome = Outcome("retry", f"Sending failed ({type(error).__name__}). The server's log has the details.")
     about = {"channel": found.channel.name, "monitor": found.monitor.name, "delivery": delivery.message_id}
-    level = logging.INFO if outcome.verdict == "delivered" else logging.WARNING
+    level = logging.INFO if outcome.verdict in ("delivered", "withheld") else logging.WARNING
     log.log(level, "Attempt %d: %s", delivery.attempts, outcome.detail, extra=about)
     _finish(database, delivery, outcome, clock())
+
+
+def send_again(database: Database, message_id: str, now: datetime) -> Delivery:
+    """Make a failed or waiting message due at once, under the same id."""
+    query = select(Delivery).where(Delivery.message_id == message_id).with_for_update()
+    with database.write() as session:
+        delivery = session.scalar(query.options(selectinload(Delivery.channel), selectinload(Delivery.monitor)))
+        if delivery is None:
+            raise NotFoundError(f"There is no message {quoted(message_id)}. They are listed at GET /v1/deliveries.")
+        if delivery.state not in ("failed", "pending"):
+            raise ConflictError(f"This message was {delivery.state}. Only a failed or pending one can be sent again.")
+        delivery.state, delivery.due_at, delivery.finished_at = "pending", now, None
+    return delivery
 
 
 def lease(database: Database, channel_id: int, settings: Settings, clock: Callable[[], datetime]) -> Delivery | None:
@@ -85,20 +105,18 @@ def _sendable(now: datetime) -> ColumnElement[bool]:
     return (Delivery.state == "pending") & (Delivery.due_at <= now) & free & ~blocked
 
 
-def _finish(database: Database, delivery: Delivery, outcome: Outcome | None, now: datetime) -> None:
-    """Record the attempt. With no `outcome` there was nothing left to say."""
-    state: DeliveryState = "cancelled"
-    detail, wait = "Its alerts were erased before it could be sent.", backoff(delivery.attempts)
-    if outcome:
-        state, detail = _STATES[outcome.verdict], outcome.detail
-        wait = max(wait, timedelta(seconds=min(outcome.retry_after, _LONGEST_ASKED_WAIT.total_seconds())))
-    if state == "pending" and delivery.attempts >= MOST_ATTEMPTS:
+def _finish(database: Database, delivery: Delivery, outcome: Outcome, now: datetime) -> None:
+    state, detail = _STATES[outcome.verdict], outcome.detail
+    asked = timedelta(seconds=min(outcome.retry_after, _LONGEST_ASKED_WAIT.total_seconds()))
+    wait = max(backoff(delivery.attempts), asked)
+    # A message that is sent again gets as many attempts again.
+    if state == "pending" and delivery.attempts % MOST_ATTEMPTS == 0:
         state, detail = "failed", f"Given up after {delivery.attempts} attempts. {detail}"
     finished_at = None if state == "pending" else now
     # If the lease ran out, the attempt that took over has the last word.
     mine = update(Delivery).where(Delivery.id == delivery.id, Delivery.attempts == delivery.attempts)
     with database.write() as session:
-        if outcome:
+        if outcome.verdict != "withheld":
             channel_setup.record_result(session, delivery.channel_id, outcome, now)
         session.execute(
             mine.values(state=state, detail=detail, due_at=now + wait, leased_until=None, finished_at=finished_at)
@@ -106,7 +124,9 @@ def _finish(database: Database, delivery: Delivery, outcome: Outcome | None, now
 
 
 def _message(session: Session, delivery: Delivery, public_url: str) -> Message | None:
-    query = select(Notice).where(Notice.delivery_id == delivery.id).options(joinedload(Notice.alert))
+    query = (
+        select(Notice).where(Notice.delivery_id == delivery.id, ~_overtaken(delivery)).options(joinedload(Notice.alert))
+    )
     notices = session.scalars(query.order_by(Notice.id)).all()
     if not notices:
         return None
@@ -127,6 +147,13 @@ def _message(session: Session, delivery: Delivery, public_url: str) -> Message |
         alerts=items,
         still_firing=any(str(delivery.channel_id) in (told or {}) for told in session.scalars(firing)),
     )
+
+
+def _overtaken(delivery: Delivery) -> ColumnElement[bool]:
+    """Whether the channel has had later news of a notice's alert. Old news could reopen a closed incident."""
+    later = aliased(Notice)
+    sent = (Delivery.channel_id == delivery.channel_id) & (Delivery.id > delivery.id) & (Delivery.state == "delivered")
+    return exists().where(later.alert_id == Notice.alert_id, later.delivery_id == Delivery.id, sent)
 
 
 def _badness(notice: Notice) -> tuple[bool, bool, int]:

@@ -12,8 +12,8 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from driftgauge.channels.incidents import closes_incidents
 from driftgauge.channels.message import Change
-from driftgauge.channels.services import INCIDENT_SERVICE
 from driftgauge.store.schema import Alert, Channel, Delivery, Monitor, Notice, Silence
 
 # However long a backlog takes, and whatever becomes of the process that works on it, news waits no longer than this.
@@ -51,7 +51,7 @@ class Outbox:
         for channel in self._channels:
             key = str(channel.id)
             change = news(alert.state, alert.severity, told.get(key), channel.min_severity, again=again)
-            closes_incident = change == "resolved" and channel.service == INCIDENT_SERVICE
+            closes_incident = change == "resolved" and closes_incidents(channel.service)
             if change is None or (self._is_muted(alert) and not closes_incident):
                 continue
             self._session.add(Notice(delivery_id=self._delivery(channel).id, change=change, **_as_it_stands(alert)))

@@ -1,11 +1,11 @@
-"""Channels."""
+"""Channels, and sending a message again."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Path, Query, Response
 
 from driftgauge import replies
-from driftgauge.monitoring.notify import channel_setup
+from driftgauge.monitoring.notify import channel_setup, deliveries
 from driftgauge.monitoring.notify.channel_setup import ChannelOptions
 from driftgauge.monitoring.paging import Paging
 from driftgauge.server import presenting
@@ -14,17 +14,17 @@ from driftgauge.server.bodies import Body, parsed
 from driftgauge.server.problems import described
 from driftgauge.server.service import ChannelName, Served
 
-router = APIRouter(prefix="/channels", tags=["Channels"], responses=described(404))
+router = APIRouter(tags=["Channels"], responses=described(404))
 
 
-@router.get("")
+@router.get("/channels")
 def list_channels(service: Served, paging: Annotated[Paging, Query()]) -> replies.Items[replies.Channel]:
     """All channels, each with its last result."""
     return presenting.listed(channel_setup.list_channels(service.database, paging), presenting.channel)
 
 
 @router.put(
-    "/{name}",
+    "/channels/{name}",
     responses={201: {"model": replies.SetChannel, "description": "The channel is new."}},
     openapi_extra=json_body(
         ChannelOptions,
@@ -41,21 +41,27 @@ def put_channel(service: Served, name: ChannelName, body: Body, response: Respon
     return replies.SetChannel(**dict(presenting.channel(channel)), secret=channel.secret if generated else None)
 
 
-@router.get("/{name}")
+@router.get("/channels/{name}")
 def get_channel(service: Served, name: ChannelName) -> replies.Channel:
     """One channel, with its last result."""
     return presenting.channel(channel_setup.get_channel(service.database, name))
 
 
-@router.delete("/{name}", status_code=204, responses=described(409))
+@router.delete("/channels/{name}", status_code=204, responses=described(409))
 def delete_channel(service: Served, name: ChannelName) -> None:
     """Delete a channel that no monitor uses, with its unsent messages."""
     channel_setup.delete_channel(service.database, name)
 
 
-@router.post("/{name}/test")
+@router.post("/channels/{name}/test")
 def test_channel(service: Served, name: ChannelName) -> replies.Attempt:
     """Send a test message now, once. `ok` says whether the receiver took it."""
     now = service.clock()
     outcome = channel_setup.send_test(service.database, name, service.settings, now)
     return replies.Attempt(at=now, ok=outcome.verdict == "delivered", detail=outcome.detail)
+
+
+@router.post("/deliveries/{id}/retry", responses=described(409))
+def retry_delivery(service: Served, id: Annotated[str, Path(pattern=r"^\w{1,100}$")]) -> replies.Delivery:
+    """Send a failed message again, or a pending one now. It keeps its id."""
+    return presenting.delivery(deliveries.send_again(service.database, id, service.clock()))
