@@ -11,6 +11,7 @@ from sqlalchemy import text
 
 from driftgauge.errors import ConflictError
 from driftgauge.store import Database, migrate
+from driftgauge.store.migrating import VERSION_TABLE
 from driftgauge.store.schema import Base
 from support.processes import Server, serving, wait_for
 
@@ -71,8 +72,9 @@ def test_the_migrations_build_the_schema_and_refuse_a_newer_one(empty_url):
     database = Database(empty_url.replace("postgresql://", "postgres://"))
     migrate(database)
     with database.engine.begin() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
-        connection.execute(text("UPDATE driftgauge_version SET version_num = '9999'"))
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, Base.metadata) == []
+        connection.execute(text("UPDATE alembic_version_driftgauge SET version_num = '9999'"))
     with pytest.raises(ConflictError, match="newer driftgauge"):
         migrate(database)
     database.close()

@@ -15,7 +15,7 @@ from driftgauge.errors import ConflictError
 from driftgauge.store.database import Database
 
 # Not Alembic's default, which another application in the same database may use.
-VERSION_TABLE = "driftgauge_version"
+VERSION_TABLE = "alembic_version_driftgauge"
 # The tables of migration 0001, by which a database is known as ours while it has Alembic's default version table.
 _FIRST_TABLES = {
     "alert_events", "alerts", "batches", "channels", "checks", "chores", "deliveries", "keys", "monitors", "notices",
