@@ -23,6 +23,7 @@ from driftgauge.errors import InputError
 from driftgauge.estimators import ESTIMATORS, Tuning
 from driftgauge.estimators.pair import Direction
 from driftgauge.profiles import Layout
+from driftgauge.profiles.layout import Segment, enclosing
 from driftgauge.tables import ColumnType, ReadOptions, parse_json
 from driftgauge.tables.reading import LONGEST_NAME
 from driftgauge.timing import check_timezone, parse_length
@@ -77,7 +78,7 @@ class ColumnOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     type: Literal["numeric", "categorical"] | None = Field(None, description="Read the column as this type.")
-    ignore: bool = Field(False, description="Neither score the column nor keep its values.")
+    ignore: bool = Field(False, description="Neither score nor keep the values of the column, or of its nested fields.")
     alert: bool = Field(True, description="If false, the column is scored but never raises an alert.")
     method: Method | None = None
     threshold: Threshold | None = None
@@ -149,20 +150,32 @@ class Options(ReadOptions):
     def alerts_on(self, name: str) -> bool:
         return name not in self.columns or self.columns[name].alert
 
+    def ignores(self, name: str) -> bool:
+        """Whether the column is ignored, or is a nested field of one that is. What cuts the table never is."""
+        ignored = any(one in self.columns and self.columns[one].ignore for one in (name, *enclosing(name)))
+        return ignored and name != self.timestamp and name not in (self.segment_by or ())
+
     @property
     def tuning(self) -> Tuning:
         bins = tuple(self.bins) if isinstance(self.bins, list) else self.bins
         return Tuning(bins, self.binning, self.direction, self.base, self.smoothing)
 
-    def layout(self, types: Mapping[str, ColumnType] | None = None) -> Layout:
-        """How to cut and type a table. A type set in `columns` overrides one in `types`."""
+    def layout(
+        self, types: Mapping[str, ColumnType] | None = None, known_segments: Iterable[Segment] | None = None
+    ) -> Layout:
+        """How to cut and type a table. A type set in `columns` overrides one in `types`.
+
+        With `known_segments`, even none, segments past the limit are pooled and not refused.
+        """
         known: dict[str, ColumnType] = dict(types or {})
         for name, column in self.columns.items():
             if column.ignore:
                 known[name] = "ignored"
             elif column.type:
                 known[name] = column.type
-        return Layout(known, self.timestamp, self.window, self.timezone, tuple(self.segment_by or ()))
+        known |= dict.fromkeys(filter(self.ignores, known), "ignored")
+        segments = None if known_segments is None else tuple(known_segments)
+        return Layout(known, self.timestamp, self.window, self.timezone, tuple(self.segment_by or ()), segments)
 
     @property
     def named_columns(self) -> list[str]:
@@ -173,7 +186,8 @@ class Options(ReadOptions):
         """Refuse options that the columns of a reference with these types cannot follow."""
         for name, column in self.columns.items():
             # Samples may bring a column that the reference lacks, but a near miss would store what was to be ignored.
-            excused = column.ignore and not _closest(name, [known for known in types if types[known] != "ignored"], 0.8)
+            excused = column.ignore and not closest(name, [known for known in types if types[known] != "ignored"], 0.8)
+            excused = excused or (column.ignore and any(name in enclosing(known) for known in types))
             if name not in types and not excused and name != self.timestamp:
                 raise InputError(
                     f"`columns` names {quoted(name)}, which the reference lacks.{_suggestion(name, types)}",
@@ -237,9 +251,9 @@ def _kinds(annotation: Any) -> set[Any]:
 
 
 def _suggestion(name: str, known: Iterable[str]) -> str:
-    close = _closest(name, known, 0.6)
+    close = closest(name, known, 0.6)
     return f" Did you mean {quoted(close)}?" if close else " Correct or remove it."
 
 
-def _closest(name: str, known: Iterable[str], likeness: float) -> str | None:
+def closest(name: str, known: Iterable[str], likeness: float) -> str | None:
     return next(iter(get_close_matches(name[:100], list(known), 1, likeness)), None)

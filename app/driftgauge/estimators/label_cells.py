@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 
 from driftgauge.estimators.cells import DEFAULT_BINS, Cells
 from driftgauge.profiles import LabelSummary
+from driftgauge.profiles.hashed_labels import checksum, is_hashed
 from driftgauge.profiles.kinds.column_summary import Counts
 from driftgauge.report import Histogram
 from driftgauge.wording import quoted
@@ -44,15 +44,26 @@ class LabelCells(Cells):
 
     def in_words(self, cell: int) -> str:
         if cell < len(self.labels):
-            return quoted(self.labels[cell])
+            return label_in_words(self.labels[cell])
         pool = list(compress(self.tally.names, self.places == cell))
-        return f"{len(pool):,} rare labels such as {quoted(min(pool))}" if len(pool) > 1 else "rare labels"
+        example = min((label for label in pool if not is_hashed(label)), default=None)
+        such_as = f" such as {quoted(example)}" if example else ""
+        return f"{len(pool):,} rare labels{such_as}" if len(pool) > 1 else "rare labels"
 
     def histogram(self) -> Histogram:
-        named, pooled = len(self.labels), len(self.reference) > len(self.labels)
-        sides = self.reference.tolist(), self.current.tolist()
-        reference, current = (side[:named] + [sum(side[named:])] * pooled for side in sides)
-        return Histogram(labels=[*self.labels, *[None] * pooled], reference=reference, current=current)
+        """A label that is only a hash is shown in the pool."""
+        named = [cell for cell, label in enumerate(self.labels) if not is_hashed(label)]
+        pooled = len(self.reference) > len(named)
+        reference, current = (
+            side[named].tolist() + [int(side.sum() - side[named].sum())] * pooled
+            for side in (self.reference, self.current)
+        )
+        labels = [self.labels[cell] for cell in named]
+        return Histogram(labels=[*labels, *[None] * pooled], reference=reference, current=current)
+
+
+def label_in_words(label: str) -> str:
+    return "a rare label" if is_hashed(label) else quoted(label)
 
 
 def label_cells(reference: LabelSummary, current: LabelSummary) -> LabelCells:
@@ -79,7 +90,7 @@ def label_cells(reference: LabelSummary, current: LabelSummary) -> LabelCells:
         unseen_rows = tally.unseen_rows and tally.unseen_rows + sum(n for n, _, at in ranked if at >= tally.known)
         # Far more new labels than the reference leads one to expect are no trickle, and get a pool of their own.
         flooded = unseen_rows / current.count > FLOOD * (reference.novelty + 1) / reference.count
-        places = np.fromiter(map(crc32, map(str.encode, names)), np.int64, len(names)) % pools + (cells + flooded)
+        places = np.fromiter(map(checksum, names), np.int64, len(names)) % pools + (cells + flooded)
         if sure:
             places[totals < sure] = cells + flooded + pools
         if flooded:

@@ -6,6 +6,8 @@ from driftgauge.profiles.kinds import KINDS
 from driftgauge.profiles.kinds.categorical import LabelSummary
 from driftgauge.profiles.kinds.column_summary import ColumnSummary
 from driftgauge.profiles.kinds.counts_only import FillSummary
+from driftgauge.profiles.kinds.date import DateSummary
+from driftgauge.profiles.kinds.identifier import IdentifierSummary
 from driftgauge.profiles.kinds.numeric import NumericSummary
 from driftgauge.profiles.layout import Layout, Part, Segment
 from driftgauge.profiles.profile import Profile
@@ -15,7 +17,9 @@ __all__ = [
     "KINDS",
     "MAGIC",
     "ColumnSummary",
+    "DateSummary",
     "FillSummary",
+    "IdentifierSummary",
     "LabelSummary",
     "Layout",
     "NumericSummary",

@@ -4,27 +4,29 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
+from threading import Lock
 from typing import cast
 
 import numpy as np
 import polars as pl
 
 from driftgauge.errors import InputError
+from driftgauge.profiles.distinct import Distinct, hashed_cells, key_columns
 from driftgauge.profiles.kinds import KINDS
 from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows
-from driftgauge.profiles.layout import Layout, Part, Segment
+from driftgauge.profiles.layout import WHOLE, Layout, Part
+from driftgauge.profiles.personal import personal_columns
 from driftgauge.profiles.profile import Profile
-from driftgauge.profiles.summary import Summary, pick_rows
+from driftgauge.profiles.segments import cut_into_segments
+from driftgauge.profiles.summary import MOST_VOLUMES, Summary, pick_rows
 from driftgauge.profiles.threads import FEWEST_THREADED, map_in_threads
 from driftgauge.tables import (
     NO_LIMITS,
     Column,
     Limits,
     Table,
-    as_labels,
     calendar_columns,
     infer_types,
-    read_column,
     read_timestamps,
 )
 from driftgauge.timing import EPOCH, INSTANT, parse_length
@@ -43,12 +45,15 @@ def build_profile(
     `newest_windows` limits how many windows get summaries of their own. The whole always covers every row.
     """
     times = _event_times(table, layout) if newest_windows != 0 else None
-    windows: Windows = dict([(None, None), *islice(_window_rows(times, layout), newest_windows)])
-    return Profile(*_summarise(table, layout, times, windows, limits))
+    found = list(islice(_window_rows(times, layout), None if newest_windows is None else MOST_VOLUMES))
+    layout, parts = _summarise(table, layout, times, dict([(None, None), *found[:newest_windows]]), limits)
+    volumes = {start: len(rows) for start, rows in reversed(found[:MOST_VOLUMES])}
+    return Profile(layout, parts | {WHOLE: replace(parts[WHOLE], volumes=volumes)})
 
 
 def build_window_profiles(table: Table, layout: Layout, limits: Limits, *, latest: datetime) -> dict[datetime, Profile]:
-    """One profile for each window of `table`, oldest first. A row after `latest` is refused."""
+    """One profile for each window of `table`, oldest first. A row after `latest` is refused, and no segment is."""
+    layout = replace(layout, known_segments=layout.known_segments or ())
     times = _event_times(table, layout, latest)
     windows: Windows = dict(islice(_window_rows(times, layout), limits.max_windows + 1))
     limits.check("max_windows", len(windows))
@@ -60,18 +65,27 @@ def _summarise(
 ) -> tuple[Layout, dict[Part, Summary]]:
     scored = replace(table, columns={name: cells for name, cells in table.columns.items() if name != layout.timestamp})
     known = dict(layout.types)
+    known |= dict.fromkeys(filter(layout.ignores, scored.columns), "ignored")
     known |= dict.fromkeys(layout.segment_by, "categorical")
     if times is not None:
         known |= dict.fromkeys(calendar_columns(scored, known, times, layout.timezone), "date")
-    types = infer_types(scored, known)
-    parts = _cut_into_segments(table, layout, windows, limits)
+    types = infer_types(scored, known | personal_columns(scored, known))
+    parts = cut_into_segments(table, layout, windows, limits)
     limits.check("max_summaries", len(parts) * len(types))
     sizes = [table.rows if rows is None else len(rows) for rows in parts.values()]
     picks = [pick_rows(size) for size in sizes]
 
+    key, row_hashes, adding = set(key_columns(types)), np.zeros(table.rows, np.uint64), Lock()
+    for name in table.columns.keys() - types.keys():
+        row_hashes += hashed_cells(table.columns[name], name).to_numpy()
+
     def read(name: str) -> Column:
-        column = read_column(table, name, types[name])
+        column = KINDS[types[name]].read(table, name, types[name])
         _check_label_lengths(column.values, name, limits)
+        if name in key:
+            hashes = hashed_cells(table.columns[name], name).to_numpy()
+            with adding:
+                np.add(row_hashes, hashes, out=row_hashes)
         return column
 
     def summarise(names: Sequence[str]) -> list[dict[str, ColumnSummary]]:
@@ -84,18 +98,26 @@ def _summarise(
     blocks = [names[start : start + together] for start in range(0, len(names), together)]
     done = map_in_threads(summarise, blocks, values_each=table.rows)
     summaries = {}
-    for index, part in enumerate(parts):
+    for index, (part, rows) in enumerate(parts.items()):
         columns = {name: column for block in done for name, column in block[index].items()}
-        summaries[part] = Summary(sizes[index], columns, len(picks[index]))
+        distinct, newest, own = None, None, slice(None) if rows is None else rows
+        if part.segment is None:
+            distinct = Distinct.of(row_hashes[own])
+            newest = None if times is None else EPOCH + int(times[own].max()) * INSTANT
+        summaries[part] = Summary(sizes[index], columns, len(picks[index]), distinct, newest)
     return replace(layout, types=types), summaries
 
 
 def _check_label_lengths(values: pl.Series, name: str, limits: Limits) -> None:
-    if values.dtype == pl.String and cast(int, values.str.len_bytes().max() or 0) > limits.max_label_length:
+    if isinstance(values.dtype, pl.String) and _may_be_longer(values, limits.max_label_length):
         rows = (values.str.len_chars() > limits.max_label_length).arg_true()
         if len(rows):
             problem = f"Row {rows[0] + 1}, column {quoted(name)}: {limits.refusal('max_label_length')}"
             raise InputError(problem, column=name, row=rows[0] + 1)
+
+
+def _may_be_longer(values: pl.Series, length: int) -> bool:
+    return values.estimated_size() > length and cast(int, values.str.len_bytes().max() or 0) > length
 
 
 def _summarise_part(columns: dict[str, Column], rows: Rows, pick: Counts) -> dict[str, ColumnSummary]:
@@ -124,28 +146,3 @@ def _window_rows(times: Counts | None, layout: Layout) -> Iterator[tuple[datetim
         first = int(times.searchsorted((start - EPOCH) // INSTANT))
         yield start, order[first:after]
         after = first
-
-
-def _cut_into_segments(table: Table, layout: Layout, windows: Windows, limits: Limits) -> dict[Part, Rows]:
-    parts: dict[Part, Rows] = {Part(start): rows for start, rows in windows.items()}
-    if not layout.segment_by or not table.rows:
-        return parts
-    keys = pl.DataFrame(
-        {f"key_{index}": as_labels(table.require(name, "segment_by")) for index, name in enumerate(layout.segment_by)}
-    )
-    groups = keys.with_row_index("rows").group_by(keys.columns, maintain_order=True).agg("rows")
-    if groups.height > limits.max_segments:
-        raise InputError(f"{limits.refusal('max_segments')} There are {groups.height:,}.", field="segment_by")
-    segments: list[Segment] = groups.drop("rows").rows()
-    codes = np.empty(table.rows, np.uint8)
-    for code, members in enumerate(groups["rows"]):
-        codes[members.to_numpy()] = code
-    for start, rows in windows.items():
-        positions = np.arange(table.rows) if rows is None else rows
-        present = codes[positions]
-        ends = np.bincount(present, minlength=len(segments)).cumsum()
-        for segment, found in zip(segments, np.split(positions[present.argsort(kind="stable")], ends), strict=False):
-            if len(found):
-                parts[Part(start, segment)] = found
-        limits.check("max_summaries", len(parts))
-    return parts

@@ -1,14 +1,14 @@
 """The stored form of a profile: a magic word, a format version, a JSON header, then raw little-endian arrays.
 
-Version 2, which is only read, deflates the header and the arrays by a bounded factor. Nothing is executed, so reading
-takes time and memory in proportion to the data's size.
+Versions 1 and 2 are only read. They lack some fields, and 2 deflates the header and the arrays by a bounded factor.
+Nothing is executed, so reading takes time and memory in proportion to the data's size.
 """
 
 import json
 import struct
 import zlib
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,18 +16,20 @@ import numpy as np
 import pydantic_core
 
 from driftgauge.errors import InputError
+from driftgauge.profiles.distinct import Distinct
 from driftgauge.profiles.kinds import KINDS
 from driftgauge.profiles.layout import CUT_OPTIONS, WHOLE, Layout, Part
+from driftgauge.profiles.segments import MOST_KEPT, concealed_segment
 from driftgauge.profiles.stored_fields import as_count, fields_of, require, too_new
-from driftgauge.profiles.summary import SAMPLED_ROWS, Summary
+from driftgauge.profiles.summary import SAMPLED_ROWS, Summary, merged_by_part
 from driftgauge.tables import NO_LIMITS, Limits
 from driftgauge.tables.formats.json_text import check_json_size
 from driftgauge.tables.reading import LONGEST_NAME
-from driftgauge.timing import check_timezone, parse_length, rfc3339
+from driftgauge.timing import EPOCH, INSTANT, check_timezone, parse_length, rfc3339
 from driftgauge.wording import quoted
 
 MAGIC = b"\x89driftgauge\n"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 3
 _DEFLATED_VERSION = 2
 _MOST_DEFLATION = 8
 _PREAMBLE = struct.Struct(f"<{len(MAGIC)}sHQ")
@@ -44,14 +46,16 @@ def encode(layout: Layout, parts: dict[Part, Summary]) -> bytes:
             "rows": summary.rows,
             "sampled": summary.sampled,
             "columns": {name: column.encode(arrays) for name, column in summary.columns.items()},
+            "distinct": bool(summary.distinct and summary.distinct.encode(arrays)),
+            "newest": summary.newest and (summary.newest - EPOCH) // INSTANT,
+            "volumes": [((start - EPOCH) // INSTANT, rows) for start, rows in summary.volumes.items()],
         }
         for part, summary in parts.items()
     ]
     arrays = [_narrowest(array) for array in arrays]
     shapes = [(array.dtype.str, len(array)) for array in arrays]
-    header = json.dumps(
-        {"layout": asdict(layout), "parts": described, "arrays": shapes}, separators=(",", ":")
-    ).encode()
+    cut = {"types": layout.types} | {option: getattr(layout, option) for option in CUT_OPTIONS}
+    header = json.dumps({"layout": cut, "parts": described, "arrays": shapes}, separators=(",", ":")).encode()
     return b"".join([_PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(header)), header, *(a.data for a in arrays)])
 
 
@@ -61,7 +65,7 @@ def decode(data: bytes, limits: Limits = NO_LIMITS) -> tuple[Layout, dict[Part, 
     _, version, header_size = _PREAMBLE.unpack_from(data)
     if version == _DEFLATED_VERSION:
         data = data[: _PREAMBLE.size] + _inflated(data[_PREAMBLE.size :], limits)
-    elif version != FORMAT_VERSION:
+    elif version not in (1, FORMAT_VERSION):
         raise too_new(f"format version {version}")
     text = data[_PREAMBLE.size : _PREAMBLE.size + header_size]
     check_json_size(text, limits)
@@ -71,9 +75,12 @@ def decode(data: bytes, limits: Limits = NO_LIMITS) -> tuple[Layout, dict[Part, 
         limits.check("max_summaries", len(stored_parts) * max(1, len(stored_layout["types"])))
         limits.check("max_cells", sum(as_count(length) for _, length in shapes))
         arrays, layout = _arrays(data, _PREAMBLE.size + header_size, shapes), _layout(stored_layout)
-        parts = dict(_part(stored, layout, arrays) for stored in stored_parts)
+        # Personal segments of an older format may get the same hash.
+        parts = merged_by_part((_part(stored, layout, arrays) for stored in stored_parts), layout.types)
         require(WHOLE in parts and all(Part(part.window) in parts for part in parts), "a part is missing")
         require(all(summary.rows <= parts[WHOLE].rows for summary in parts.values()), "a part exceeds the whole")
+        require(all(Part(None, part.segment) in parts for part in parts), "a part is missing")
+        require(sum(parts[WHOLE].volumes.values()) <= parts[WHOLE].rows, "a part exceeds the whole")
         held = parts[WHOLE].columns.keys()
         require(all(summary.columns.keys() <= held for summary in parts.values()), "a part exceeds the whole")
     except InputError:
@@ -81,6 +88,9 @@ def decode(data: bytes, limits: Limits = NO_LIMITS) -> tuple[Layout, dict[Part, 
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, StopIteration, RuntimeError) as error:
         raise _damaged(error) from None
     _check_limits(parts, limits)
+    if version < FORMAT_VERSION:
+        volumes = {part.window: summary.rows for part, summary in parts.items() if part.window and not part.segment}
+        parts[WHOLE] = replace(parts[WHOLE], volumes=dict(sorted(volumes.items())))
     return replace(layout, types={name: kind for name, kind in layout.types.items() if name in held}), parts
 
 
@@ -102,7 +112,8 @@ def _damaged(reason: object) -> InputError:
 
 def _check_limits(parts: dict[Part, Summary], limits: Limits) -> None:
     limits.check("max_windows", len({part.window for part in parts} - {None}))
-    limits.check("max_segments", len({part.segment for part in parts} - {None}))
+    if len({part.segment for part in parts} - {None}) > MOST_KEPT + 1:
+        raise _damaged("it has too many segments")
     for part, summary in parts.items():
         texts = [label or "" for label in part.segment or ()]
         texts += [text for column in summary.columns.values() for text in column.texts()]
@@ -142,7 +153,9 @@ def _layout(stored: dict[str, Any]) -> Layout:
 
 
 def _part(stored: dict[str, Any], layout: Layout, arrays: Iterator[np.ndarray]) -> tuple[Part, Summary]:
-    window, segment, rows, sampled, columns = fields_of(stored, "window", "segment", "rows", "sampled", "columns")
+    window, segment, rows, sampled, columns, counted, newest, volumes = fields_of(
+        stored, "window", "segment", "rows", "sampled", "columns", distinct=False, newest=None, volumes=()
+    )
     require(min(as_count(rows), 1) <= as_count(sampled) <= min(rows, SAMPLED_ROWS), "a sample has the wrong size")
     if window is not None:
         window = datetime.fromisoformat(window)
@@ -151,6 +164,16 @@ def _part(stored: dict[str, Any], layout: Layout, arrays: Iterator[np.ndarray]) 
         segment = tuple(segment)
         require(len(segment) == len(layout.segment_by), "a segment does not match segment_by")
         require(all(label is None or isinstance(label, str) for label in segment), "a segment is not labelled")
+        segment = concealed_segment(segment)
     summaries = {name: KINDS[layout.types[name]].decode(fields, arrays, sampled) for name, fields in columns.items()}
     require(all(column.rows == rows for column in summaries.values()), "a column's counts do not add up")
-    return Part(window, segment), Summary(rows, summaries, sampled)
+    distinct = Distinct.decode(arrays, rows) if counted else None
+    newest = None if newest is None else _instant(newest)
+    volumes = {_instant(start): as_count(count) for start, count in sorted(volumes)}
+    return Part(window, segment), Summary(rows, summaries, sampled, distinct, newest, volumes)
+
+
+def _instant(stored: Any) -> datetime:
+    instant: datetime = EPOCH + stored * INSTANT
+    require(type(stored) is int and 900 <= instant.year <= 9000, "a time is out of range")
+    return instant

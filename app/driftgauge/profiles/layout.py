@@ -11,7 +11,6 @@ from driftgauge.wording import quoted
 
 Segment = tuple[str | None, ...]
 CUT_OPTIONS = ("timestamp", "window", "timezone", "segment_by")
-MOST_SEGMENTS = 100
 
 
 class Part(NamedTuple):
@@ -24,6 +23,11 @@ class Part(NamedTuple):
 WHOLE = Part()
 
 
+def enclosing(name: str) -> list[str]:
+    """The records that a nested field lies in: `user` and `user.home` for `user.home.city`."""
+    return [name[:end] for end, letter in enumerate(name) if letter == "."] if "." in name else []
+
+
 @dataclass(frozen=True)
 class Layout:
     types: dict[str, ColumnType] = field(default_factory=dict)
@@ -31,6 +35,14 @@ class Layout:
     window: str | None = None
     timezone: str = "UTC"
     segment_by: tuple[str, ...] = ()
+    # With these, which are not stored, no number of segments is refused: they are kept, and the excess is pooled.
+    known_segments: tuple[Segment, ...] | None = field(default=None, compare=False)
+
+    def ignores(self, name: str) -> bool:
+        """Whether the column is ignored or, having no type of its own, is a field of one that is."""
+        if self.types.get(name, "empty") != "empty":
+            return self.types[name] == "ignored"
+        return name not in self.segment_by and any(self.types.get(outer) == "ignored" for outer in enclosing(name))
 
     def check_same_cut(self, other: "Layout", options: Sequence[str] = CUT_OPTIONS) -> None:
         for option in options:

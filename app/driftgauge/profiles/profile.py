@@ -1,23 +1,25 @@
 """The profile: the summaries of a table's parts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 from driftgauge.errors import InputError
 from driftgauge.profiles.encoding import decode, encode
+from driftgauge.profiles.hashed_labels import MOST_NAMED, hashed
 from driftgauge.profiles.kinds import KINDS
-from driftgauge.profiles.layout import MOST_SEGMENTS, WHOLE, Layout, Part, Segment
-from driftgauge.profiles.summary import SAMPLED_ROWS, Summary
-from driftgauge.tables import NO_LIMITS, ColumnType
+from driftgauge.profiles.kinds.categorical import LabelSummary
+from driftgauge.profiles.layout import WHOLE, Layout, Part, Segment
+from driftgauge.profiles.segments import MOST_KEPT, pooled
+from driftgauge.profiles.summary import SAMPLED_ROWS, Summary, merged_by_part
+from driftgauge.tables import ColumnType
 
 # With this many points a shrunk CDF is within about 0.0001, which moves `js` by under 0.003.
 POINTS = 4096
 # Segments share one such budget, and a quarter of a sample, but each keeps at least this many points.
 _FEWEST_POINTS = 48
-# Merged batches may hold more segments than one batch can.
-_STORED_LIMITS = NO_LIMITS.model_copy(update={"max_segments": 2 * MOST_SEGMENTS})
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,21 @@ class Profile:
         found = [part.segment for part in self.parts if part.window is None and part.segment is not None]
         return sorted(found, key=lambda segment: (-self.parts[Part(None, segment)].rows, repr(segment)))
 
+    @property
+    def volumes(self) -> Mapping[datetime, int]:
+        """The rows of each window by its start, oldest first, even of a window that has no summary."""
+        return self.whole.volumes
+
+    @property
+    def newest(self) -> datetime | None:
+        """The newest event time, if any was read."""
+        return self.whole.newest
+
+    @property
+    def large_vocabularies(self) -> set[str]:
+        """The columns with so many labels that the rare ones are kept as hashes."""
+        return set(common_labels([self]))
+
     def windows(self, segment: Segment | None = None) -> dict[datetime, Summary]:
         """The summary of each window by its start, oldest first."""
         starts = sorted(part.window for part in self.parts if part.window and part.segment == segment)
@@ -57,19 +74,46 @@ class Profile:
         grouped: dict[datetime, dict[Part, Summary]] = defaultdict(dict)
         for part, summary in self.parts.items():
             if part.window:
-                grouped[part.window][Part(None, part.segment)] = summary
+                volumes = {part.window: summary.rows} if part.segment is None else {}
+                grouped[part.window][Part(None, part.segment)] = replace(summary, volumes=volumes)
         return {start: Profile(self.layout, grouped[start]) for start in sorted(grouped)}
 
     def as_window(self, start: datetime) -> "Profile":
         """This profile with all its rows counted as the one window that begins at `start`."""
         undated = self.without_windows().parts
-        return Profile(self.layout, undated | {Part(start, part.segment): undated[part] for part in undated})
+        dated = {Part(start, part.segment): replace(summary, volumes={}) for part, summary in undated.items()}
+        return Profile(self.layout, undated | dated | {WHOLE: replace(self.whole, volumes={start: self.rows})})
 
     def without_windows(self) -> "Profile":
         return Profile(self.layout, {part: summary for part, summary in self.parts.items() if part.window is None})
 
+    def without_columns(self, names: Collection[str]) -> "Profile":
+        def without(columns: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: column for name, column in columns.items() if name not in names}
+
+        parts = {part: replace(summary, columns=without(summary.columns)) for part, summary in self.parts.items()}
+        return Profile(replace(self.layout, types=without(self.layout.types)), parts)
+
+    def with_columns_of(self, other: "Profile", names: Collection[str]) -> "Profile":
+        """A reference whose named columns are those of `other`, or are gone if it lacks them.
+
+        It can be judged against, but not stored or merged, since its columns come from different rows.
+        """
+        taken = frozenset(names)
+        types = {
+            name: kind for name, kind in self.layout.types.items() if name not in taken - other.layout.types.keys()
+        }
+        types |= {name: kind for name, kind in other.layout.types.items() if name in taken}
+        parts = {
+            part: summary.with_columns_of(None if part.window else other.parts.get(part), taken)
+            for part, summary in self.parts.items()
+        }
+        return Profile(replace(self.layout, types=types), parts)
+
     def retyped(self, types: Mapping[str, ColumnType]) -> "Profile":
         """This profile under other column types. A column whose values were not kept can only be `ignored`."""
+        wanted = replace(self.layout, types=dict(types))
+        types = wanted.types | dict.fromkeys(filter(wanted.ignores, self.layout.types), "ignored")
         changed = {
             name: types[name]
             for name, kind in self.layout.types.items()
@@ -106,17 +150,37 @@ class Profile:
                 grouped[part].append(summary)
         return Profile(layout, {part: Summary.merge(summaries, layout.types) for part, summaries in grouped.items()})
 
-    def shrink(self, *, coarse_windows: bool = False) -> "Profile":
-        """A profile whose size does not depend on its number of rows.
+    def pooled(self, known_segments: Collection[Segment] = ()) -> "Profile":
+        """With no more segments than a profile keeps: the known ones, then the largest, and a pool of the rest."""
+        sizes = {segment: self.parts[Part(None, segment)].rows for segment in self.segments}
+        targets = pooled(sizes, known_segments, MOST_KEPT)
+        if all(segment == target for segment, target in targets.items()):
+            return self
+        moved = ((Part(start, segment and targets[segment]), one) for (start, segment), one in self.parts.items())
+        return Profile(self.layout, merged_by_part(moved, self.layout.types))
+
+    def naming_only(self, common: Mapping[str, Mapping[str, str]]) -> "Profile":
+        """With the rare labels hashed in every part. `common` comes from `common_labels`."""
+        return Profile(self.layout, {part: summary.naming_only(common) for part, summary in self.parts.items()})
+
+    def shrink(
+        self,
+        *,
+        coarse_windows: bool = False,
+        known_segments: Collection[Segment] = (),
+        large_vocabularies: Collection[str] = (),
+    ) -> "Profile":
+        """A profile whose size does not depend on its number of rows, and which names no rare label of very many.
 
         With `coarse_windows` the windows share one budget: enough to learn how they vary, not to be scored.
+        `known_segments` are never pooled. `large_vocabularies` are columns that other rows showed to have one.
         """
-        segments = set(self.segments[: 2 * MOST_SEGMENTS])
+        kept = self.pooled([*known_segments, *(self.layout.known_segments or ())])
+        kept = kept.naming_only(common_labels([self], large_vocabularies))
+        segments = kept.segments
         window_count = len(self.windows())
         parts = {}
-        for part, summary in self.parts.items():
-            if part.segment is not None and part.segment not in segments:
-                continue
+        for part, summary in kept.parts.items():
             points, sampled = POINTS, SAMPLED_ROWS
             if part.segment is not None:
                 points, sampled = POINTS // max(2, len(segments)), SAMPLED_ROWS // (4 * len(segments))
@@ -132,4 +196,19 @@ class Profile:
     @staticmethod
     def from_bytes(data: bytes) -> "Profile":
         """Read what `to_bytes` wrote. The data is checked, so it may come from anywhere."""
-        return Profile(*decode(data, _STORED_LIMITS))
+        return Profile(*decode(data))
+
+
+def common_labels(profiles: Sequence[Profile], large: Collection[str] = ()) -> dict[str, dict[str, str]]:
+    """For each column with a large vocabulary, the labels that are common in any of the profiles, by their hashes."""
+    sides: dict[str, list[LabelSummary]] = defaultdict(list)
+    for profile in profiles:
+        for name, column in profile.whole.of_kind(LabelSummary).items():
+            sides[name].append(column)
+    common = {}
+    for name, columns in sides.items():
+        labels = {label for column in columns for label in column.names[: MOST_NAMED + 1]}
+        if name in large or len(labels) > MOST_NAMED or any(column.has_hashes for column in columns):
+            found = (label for column in LabelSummary.aligned(columns) for label in column.common())
+            common[name] = {hashed(label): label for label in found}
+    return common

@@ -9,10 +9,11 @@ from driftgauge.wording import quoted
 MOST_ROWS = 10**15
 
 
-def fields_of(stored: dict[str, Any], *names: str) -> list[Any]:
-    values = [stored[name] for name in names]
-    if len(stored) > len(names):
-        raise too_new(f"the field {quoted(min(stored.keys() - names))}")
+def fields_of(stored: dict[str, Any], *names: str, **optional: Any) -> list[Any]:
+    """The `optional` fields are those that an older format lacks, with the values that they then have."""
+    values = [*(stored[name] for name in names), *(stored.get(name, absent) for name, absent in optional.items())]
+    if len(stored) > len(names) and (unknown := stored.keys() - names - optional.keys()):
+        raise too_new(f"the field {quoted(min(unknown))}")
     return values
 
 

@@ -1,18 +1,26 @@
 """The summary of some rows: one summary for each of their columns."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import TypeVar
 
 import numpy as np
 
+from driftgauge.profiles.distinct import Distinct
+from driftgauge.profiles.hashed_labels import hashed
 from driftgauge.profiles.kinds import KINDS
+from driftgauge.profiles.kinds.categorical import LabelSummary
 from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Floats
 from driftgauge.profiles.kinds.counts_only import FillSummary
 from driftgauge.profiles.kinds.numeric import NumericSummary
+from driftgauge.profiles.layout import Part
 from driftgauge.tables import ColumnType
 
 SAMPLED_ROWS = 4096
+# Over five years of hours.
+MOST_VOLUMES = 50_000
 Kind = TypeVar("Kind", bound=ColumnSummary)
 
 
@@ -20,8 +28,15 @@ Kind = TypeVar("Kind", bound=ColumnSummary)
 class Summary:
     rows: int
     columns: dict[str, ColumnSummary]
-    # The numeric columns each hold their cells of the same uniform sample of this many rows.
+    # The scored columns each hold their cells of the same uniform sample of this many rows.
     sampled: int
+    # Of whole rows. None for a segment, and where a release that did not count them made some of the summary.
+    distinct: Distinct | None = None
+    newest: datetime | None = None
+    # The rows in each window, by its start. Only a whole table's summary has them.
+    volumes: Mapping[datetime, int] = field(default_factory=dict)
+    # Columns that were taken from other rows, each set with the summary of those rows. The latest comes first.
+    borrowed: tuple[tuple[frozenset[str], "Summary"], ...] = ()
 
     @property
     def complete(self) -> bool:
@@ -36,11 +51,38 @@ class Summary:
             for name, kind in types.items()
             if any(name in part.columns for part in parts)
         }
-        return cls(sum(part.rows for part in parts), columns, sum(map(len, picks)))
+        volumes: Counter[datetime] = Counter()
+        for part in parts:
+            volumes.update(part.volumes)
+        return cls(
+            sum(part.rows for part in parts),
+            columns,
+            sum(map(len, picks)),
+            Distinct.merge([part.distinct for part in parts if part.rows]),
+            max((part.newest for part in parts if part.newest), default=None),
+            dict(sorted(volumes.items())[-MOST_VOLUMES:]),
+        )
 
     def shrink(self, points: int, sampled: int) -> "Summary":
         pick = pick_rows(self.sampled, sampled)
-        return Summary(self.rows, {name: one.shrink(points, pick) for name, one in self.columns.items()}, len(pick))
+        columns = {name: column.shrink(points, pick) for name, column in self.columns.items()}
+        return replace(self, columns=columns, sampled=len(pick))
+
+    def naming_only(self, common: Mapping[str, Mapping[str, str]]) -> "Summary":
+        """In the columns of `common`, which has their common labels by hash, every other label becomes its hash."""
+
+        def hide(column: LabelSummary, names: Mapping[str, str]) -> LabelSummary:
+            return column.renamed(lambda label: names.get(short := hashed(label), short))
+
+        labels = self.of_kind(LabelSummary) if common else {}
+        hidden = {name: hide(column, common[name]) for name, column in labels.items() if name in common}
+        return replace(self, columns=self.columns | hidden) if hidden else self
+
+    def with_columns_of(self, other: "Summary | None", names: frozenset[str]) -> "Summary":
+        taken = {name: one for name, one in other.columns.items() if name in names} if other else {}
+        columns = {name: one for name, one in self.columns.items() if name not in names or name in taken}
+        columns |= {name: column.unsampled(self.sampled) for name, column in taken.items()}
+        return replace(self, columns=columns, borrowed=((names, other), *self.borrowed) if other else self.borrowed)
 
     def of_kind(self, kind: type[Kind]) -> dict[str, Kind]:
         return {name: column for name, column in self.columns.items() if isinstance(column, kind)}
@@ -56,6 +98,13 @@ class Summary:
         if type(column) is KINDS[kind]:
             return column
         return KINDS[kind].convert(column, self.sampled) or FillSummary.convert(column, self.sampled)
+
+
+def merged_by_part(summaries: Iterable[tuple[Part, Summary]], types: Mapping[str, ColumnType]) -> dict[Part, Summary]:
+    grouped: dict[Part, list[Summary]] = {}
+    for part, summary in summaries:
+        grouped.setdefault(part, []).append(summary)
+    return {part: Summary.merge(found, types) if found[1:] else found[0] for part, found in grouped.items()}
 
 
 def pick_rows(rows: int, most: int = SAMPLED_ROWS) -> Counts:

@@ -50,8 +50,10 @@ class Shape:
         assert side.min is not None and side.median is not None and side.max is not None
         known = zip(edges, np.cumsum(counts) / sum(counts), strict=False)
         knots = [(edge, share) for edge, share in known if side.min <= edge < side.max]
-        if side.median not in edges:
-            knots.append((side.median, 0.5))
+        # If the median is an edge, its cell ends with a step that spans the half.
+        middle = float(just_below(np.array(side.median))) if side.median in edges else side.median
+        if middle not in edges:
+            knots.append((middle, 0.5))
         values, shares = np.array([(just_below(np.array(side.min)), 0.0), *sorted(knots), (side.max, 1.0)]).T
         half_a_row = 0.5 / sum(counts)
         scores = ndtri(np.clip(np.maximum.accumulate(shares), half_a_row, 1 - half_a_row))
@@ -61,7 +63,11 @@ class Shape:
             between = ndtr(np.interp(x / 2, values / 2, scores))
             return np.where(x <= values[0], 0, np.where(x >= values[-1], 1, between))
 
-        return cls(cdf, lambda q: np.clip(2 * np.interp(ndtri(q), scores, values / 2), side.min, side.max))
+        def quantiles(shares: Floats) -> Floats:
+            found = np.clip(2 * np.interp(ndtri(shares), scores, values / 2), side.min, side.max)
+            return np.where(np.equal(shares, 0.5), np.array(side.median), found)
+
+        return cls(cdf, quantiles)
 
 
 class Cell(NamedTuple):

@@ -1,11 +1,12 @@
-"""How each kind of column that keeps values is measured."""
+"""How each kind of column is measured."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from driftgauge.estimators import Pair, Tuning
-from driftgauge.profiles import ColumnSummary, LabelSummary, NumericSummary
-from driftgauge.signals.fill_signals import bad_cell_signals, unparsable_in_words
+from driftgauge.profiles import ColumnSummary, DateSummary, IdentifierSummary, LabelSummary, NumericSummary
+from driftgauge.signals.duplicates import identifier_signals
+from driftgauge.signals.fill_signals import bad_cell_signals, date_signals, not_dates_in_words, unparsable_in_words
 from driftgauge.signals.label_signals import label_pair, label_signals
 from driftgauge.signals.numeric_signals import numeric_pair, numeric_signals
 from driftgauge.signals.signal import Signal
@@ -14,11 +15,12 @@ from driftgauge.signals.signal import Signal
 class Measures(NamedTuple):
     """`pair` puts both sides into the same cells, and `signals` takes several such pairs at once.
 
-    `bad_cells` and `bad_cells_in_words` are about cells that are neither null nor usable.
+    `bad_cells` and `bad_cells_in_words` are about cells that are filled, but not as they should be. A kind that is not
+    scored has only those.
     """
 
-    pair: Callable[[Any, Any, Tuning], Pair]
-    signals: Callable[[Sequence[Any]], Iterable[list[Signal]]]
+    pair: Callable[[Any, Any, Tuning], Pair] | None = None
+    signals: Callable[[Sequence[Any]], Iterable[list[Signal]]] = lambda pairs: []
     bad_cells: Callable[[Any, Any], list[Signal]] = lambda reference, current: []
     bad_cells_in_words: Callable[[Any], str] = lambda current: ""
 
@@ -26,4 +28,6 @@ class Measures(NamedTuple):
 MEASURES: dict[type[ColumnSummary], Measures] = {
     NumericSummary: Measures(numeric_pair, numeric_signals, bad_cell_signals, unparsable_in_words),
     LabelSummary: Measures(label_pair, lambda pairs: map(label_signals, pairs)),
+    IdentifierSummary: Measures(bad_cells=identifier_signals),
+    DateSummary: Measures(bad_cells=date_signals, bad_cells_in_words=not_dates_in_words),
 }

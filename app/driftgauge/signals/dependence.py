@@ -60,7 +60,7 @@ class _Scores:
 class Dependence:
     """For each pair of `names`: the size of the change in their correlation, and its standard error."""
 
-    def __init__(self, names: list[str], reference: Summary, current: Summary) -> None:
+    def __init__(self, names: list[str], reference: Summary, current: Summary, wanted: np.ndarray) -> None:
         self.names = names
         values = len(names) * min(reference.sampled, current.sampled)
         self._before, self._after = map_in_threads(
@@ -68,7 +68,7 @@ class Dependence:
         )
         was, now = (np.arctanh(np.clip(side.r, -_PERFECT, _PERFECT)) for side in (self._before, self._after))
         enough = np.minimum(self._before.rows, self._after.rows) >= _FEWEST_ROWS
-        self._usable = np.isfinite(now - was) & enough & ~np.eye(len(names), dtype=bool)
+        self._usable = np.isfinite(now - was) & enough & wanted & ~np.eye(len(names), dtype=bool)
         self.size: Floats = np.where(self._usable, np.abs(now - was), 0)
 
     @cached_property
@@ -94,11 +94,17 @@ class Dependence:
 
 
 def measure_dependence(reference: Summary, current: Summary, names: list[str]) -> Iterator[Dependence]:
-    if min(reference.sampled, current.sampled) < _FEWEST_ROWS:
-        return
+    """A pair with a borrowed column is measured against the rows that the column came from."""
     for start in range(0, len(names) - 1, BLOCK):
         # A last column that would be alone joins the block before it.
-        yield Dependence(names[start : start + BLOCK + (len(names) - start == BLOCK + 1)], reference, current)
+        block = names[start : start + BLOCK + (len(names) - start == BLOCK + 1)]
+        left = np.ones((len(block), len(block)), bool)
+        for own, side in (*reference.borrowed, (frozenset(block), reference)):
+            is_own = np.array([name in own for name in block])
+            wanted = left & (is_own | is_own[:, None])
+            left &= ~wanted
+            if wanted.any() and min(side.sampled, current.sampled) >= _FEWEST_ROWS:
+                yield Dependence(block, side, current, wanted)
 
 
 def _with(partner: str) -> str:

@@ -1,10 +1,13 @@
 """Signals about cells that hold no usable value."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from driftgauge.profiles import ColumnSummary, NumericSummary, Summary
+from driftgauge.profiles import ColumnSummary, DateSummary, NumericSummary, Summary
+from driftgauge.profiles.personal import is_plain_word
+from driftgauge.report import FindingKind
 from driftgauge.signals.signal import Shares, Signal, unmoved
 from driftgauge.wording import percent, quoted
 
@@ -12,25 +15,36 @@ from driftgauge.wording import percent, quoted
 _NULLS_FLOOR = 0.28
 # Infinities and words do not belong among numbers at all.
 _BAD_CELLS_FLOOR = 0.01
+# What held in all but this share of the reference has always held, and breaking it matters from a smaller share.
+NEVER = 0.0002
+_NEVER_FLOOR = 0.005
+# With more of other cells, a column is not taken for dates.
+_MOST_NOT_DATES = 0.1
 
 
-def null_signal(reference: ColumnSummary, current: ColumnSummary) -> Signal:
+def null_signals(reference: ColumnSummary, current: ColumnSummary) -> list[Signal]:
     if not (reference.nulls or current.nulls):
-        return unmoved("nulls")
+        return [unmoved("nulls"), unmoved("first_nulls")]
     nulls = Shares(reference.nulls, reference.rows, current.nulls, current.rows)
     most = Shares(reference.nulls, reference.rows, 1, 1).effect if nulls.gain else math.inf
-    return Signal("nulls", nulls.effect, _NULLS_FLOOR, nulls.test, lambda: ("nulls", f"Nulls {nulls}"), most=most)
+
+    def words() -> tuple[FindingKind, str]:
+        return "nulls", f"Nulls {nulls}"
+
+    signals = [Signal("nulls", nulls.effect, _NULLS_FLOOR, nulls.test, words, most=most)]
+    if nulls.before <= NEVER:
+        signals.append(Signal("first_nulls", nulls.gain, _NEVER_FLOOR, nulls.test, words))
+    return signals
 
 
 def bad_cell_signals(reference: NumericSummary, current: NumericSummary) -> list[Signal]:
-    infinite = Shares(reference.infinities, reference.rows, current.infinities, current.rows)
+    if not (current.infinities or current.unparsable):
+        return [unmoved("infinities"), unmoved("type")]
+    huge = Shares(reference.infinities, reference.rows, current.infinities, current.rows)
     words = Shares(reference.unparsable, reference.rows, current.unparsable, current.rows)
-    floor, most = _BAD_CELLS_FLOOR, 1 - words.before
     return [
-        Signal(
-            "infinities", infinite.gain, floor, infinite.test, lambda: ("infinities", f"Infinite values {infinite}")
-        ),
-        Signal("type", words.gain, floor, words.test, lambda: ("type", unparsable_in_words(current)), most=most),
+        Signal("infinities", huge.gain, _floor(huge), huge.test, lambda: ("infinities", f"Infinite values {huge}")),
+        _words(words, lambda: unparsable_in_words(current)),
     ]
 
 
@@ -42,6 +56,7 @@ def lone_null_signals(reference: Summary, current: Summary) -> dict[str, Signal]
     """
     columns, others = reference.of_kind(NumericSummary).items(), current.of_kind(NumericSummary)
     names = [name for name, column in columns if 0 < column.nulls < column.count and name in others]
+    names = [name for name in names if not any(name in borrowed for borrowed, _ in reference.borrowed)]
     if len(names) < 2 or not current.sampled:
         return {}
     missing = [np.isnan(side.sample_of(names)) for side in (reference, current)]
@@ -58,11 +73,31 @@ def lone_null_signals(reference: Summary, current: Summary) -> dict[str, Signal]
     }
 
 
-def unparsable_in_words(column: NumericSummary) -> str:
+def date_signals(reference: DateSummary, current: DateSummary) -> list[Signal]:
+    if current.unparsable is None:
+        return []
+    usual = _MOST_NOT_DATES * reference.count if reference.unparsable is None else reference.unparsable
+    words = Shares(usual, reference.rows, current.unparsable, current.rows)
+    return [_words(words, lambda: not_dates_in_words(current))]
+
+
+def _words(words: Shares, message: Callable[[], str]) -> Signal:
+    return Signal("type", words.gain, _floor(words), words.test, lambda: ("type", message()), most=1 - words.before)
+
+
+def _floor(bad: Shares) -> float:
+    return _NEVER_FLOOR if bad.before <= NEVER else _BAD_CELLS_FLOOR
+
+
+def unparsable_in_words(column: NumericSummary | DateSummary, noun: str = "number") -> str:
     if not column.unparsable:
         return ""
-    count, share = column.unparsable, percent(column.unparsable / column.rows)
+    count, share, example = column.unparsable, percent(column.unparsable / column.rows), column.unparsable_example or ""
     cells = (
-        f"1 cell ({share}) is not a number:" if count == 1 else f"{count:,} cells ({share}) are not numbers, such as"
+        f"1 cell ({share}) is not a {noun}:" if count == 1 else f"{count:,} cells ({share}) are not {noun}s, such as"
     )
-    return f"{cells} {quoted(column.unparsable_example or '')}"
+    return f"{cells} {'' if is_plain_word(example) else 'text shaped like '}{quoted(example)}"
+
+
+def not_dates_in_words(column: DateSummary) -> str:
+    return unparsable_in_words(column, "date")

@@ -24,6 +24,8 @@ def joint_columns(types: Mapping[str, ColumnType], options: Options) -> list[str
 def measure_joint(reference: Summary, current: Summary, names: list[str], options: Options) -> Estimate | CannotServe:
     if not names:
         return CannotServe("the reference has no numeric column")
+    # Columns from different rows have no joint distribution, so all are taken from the rows that lent any.
+    reference = next((lender for borrowed, lender in reference.borrowed if not borrowed.isdisjoint(names)), reference)
     try:
         return kl_gaussian(reference.sample_of(names), current.sample_of(names), names, options.tuning)
     except CannotServe as reason:

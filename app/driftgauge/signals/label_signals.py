@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from driftgauge.estimators import Pair, Tuning
-from driftgauge.estimators.label_cells import FLOOD, LabelCells, Tally, label_cells
+from driftgauge.estimators.label_cells import FLOOD, LabelCells, Tally, label_cells, label_in_words
 from driftgauge.profiles import LabelSummary
+from driftgauge.profiles.hashed_labels import is_hashed
 from driftgauge.profiles.kinds.column_summary import Counts
 from driftgauge.report import FindingKind
+from driftgauge.signals.rare_shares import rare_share_signal
 from driftgauge.signals.signal import Shares, Signal
 from driftgauge.tables.values.columns import as_numbers
 from driftgauge.wording import percent, quoted
@@ -19,6 +21,8 @@ from driftgauge.wording import percent, quoted
 _SHARE_FLOOR = 0.25
 _NEW_FLOOR = 0.02
 _VANISHED_FLOOR = 0.02
+# Among more than this, some rare label is always coming or going.
+_FEW_LABELS = 20
 
 
 class LabelPair(Pair):
@@ -28,6 +32,7 @@ class LabelPair(Pair):
 
 
 def label_pair(reference: LabelSummary, current: LabelSummary, tuning: Tuning) -> LabelPair:
+    reference, current = LabelSummary.aligned([reference, current])
     return LabelPair(reference, current, label_cells(reference, current), tuning)
 
 
@@ -57,10 +62,23 @@ def label_signals(pair: LabelPair) -> list[Signal]:
             0.0 if at is None else 2 * effects.item(at),
             _SHARE_FLOOR,
             lambda: changed.test() * max(1, named - 1),
-            lambda: ("label_share", f"The share of {quoted(cells.labels[at or 0])} {changed}"),
+            lambda: ("label_share", f"The share of {cells.in_words(int(at or 0))} {changed}"),
             10 * error,
         ),
+        *_rare_label(cells.tally),
     ]
+
+
+def _rare_label(tally: Tally) -> list[Signal]:
+    def in_words(at: int, shares: Shares) -> tuple[FindingKind, str]:
+        label = label_in_words(tally.names[at])
+        if not shares.after_count:
+            return "vanished_labels", f"{label} has vanished; it held {percent(shares.before)} of rows"
+        if not shares.before_count:
+            return "new_labels", f"The new label {label} holds {percent(shares.after)} of rows"
+        return "label_share", f"The share of {label} {shares}"
+
+    return [rare_share_signal(tally.before, tally.after, in_words)] if len(tally.names) <= _FEW_LABELS else []
 
 
 class _Turnover:
@@ -75,22 +93,20 @@ class _Turnover:
         self.lost = Shares(int(most_gone), reference.count, 0, current.count)
 
     def new_in_words(self) -> tuple[FindingKind, str]:
-        example, unseen, count = quoted(_commonest(self._new)), self.unseen, len(self._new)
+        example, unseen, count = label_in_words(_commonest(self._new)), self.unseen, len(self._new)
         if self._became_numbers():
-            return (
-                "type",
-                f"{unseen.after_count:,} cells ({percent(unseen.after)}) are numbers, not words, such as {example}",
-            )
+            cells = f"{unseen.after_count:,} cells ({percent(unseen.after)})"
+            return "type", f"{cells} are numbers, not words, such as {example}"
         if count == 1:
-            return self._renamed or ("new_labels", f"The new label {example} holds {percent(unseen.after)} of rows")
-        most = percent(self.newcomer.after)
-        return self._renamed or (
-            "new_labels",
-            f"{count:,} new labels hold {percent(unseen.after)} of rows, led by {example} with {most}",
-        )
+            subject = "A new label" if is_hashed(_commonest(self._new)) else f"The new label {example}"
+            return self._renamed or ("new_labels", f"{subject} holds {percent(unseen.after)} of rows")
+        led = "" if is_hashed(_commonest(self._new)) else f", led by {example} with {percent(self.newcomer.after)}"
+        return self._renamed or ("new_labels", f"{count:,} new labels hold {percent(unseen.after)} of rows{led}")
 
     def gone_in_words(self) -> tuple[FindingKind, str]:
-        message = f"{quoted(_commonest(self._gone))} has vanished; it held {percent(self.lost.before)} of rows"
+        gone = _commonest(self._gone)
+        subject = "A label" if is_hashed(gone) else quoted(gone)
+        message = f"{subject} has vanished; it held {percent(self.lost.before)} of rows"
         return self._renamed or ("vanished_labels", message)
 
     @cached_property
@@ -110,6 +126,8 @@ class _Turnover:
             return None
         new, gone = self._new, self._gone
         top_new, top_gone = _commonest(new), _commonest(gone)
+        if is_hashed(top_new) or is_hashed(top_gone):
+            return None
         by_spelling = {_letters(label): label for label in sorted(new, key=lambda label: (new[label], label))}
         respelt = sum(_letters(label) in by_spelling for label in gone)
         successor = by_spelling.get(_letters(top_gone), top_new)

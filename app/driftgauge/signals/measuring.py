@@ -8,7 +8,7 @@ from driftgauge.estimators import ESTIMATORS, CannotServe, Estimate, Pair, Pairs
 from driftgauge.options import Options
 from driftgauge.profiles import ColumnSummary
 from driftgauge.signals.by_kind import MEASURES, Measures
-from driftgauge.signals.fill_signals import null_signal
+from driftgauge.signals.fill_signals import null_signals
 from driftgauge.signals.noise import cells_tests
 from driftgauge.signals.signal import Signal
 
@@ -64,10 +64,10 @@ def measure(columns: Mapping[str, tuple[ColumnSummary, ColumnSummary]], options:
         measured[name] = one = Measurement(reference, current, own[name])
         one.bad_cells = measures.bad_cells_in_words(current) if measures else ""
         if reference.rows and current.rows:
-            one.fill.append(null_signal(reference, current))
+            one.fill += null_signals(reference, current)
         if one.fill and measures and type(reference) is type(current):
             one.fill += measures.bad_cells(reference, current)
-            if reference.count and current.count:
+            if measures.pair and reference.count and current.count:
                 alike.setdefault((measures, method, tuning), {})[name] = measures.pair(reference, current, tuning)
     for (measures, method, _), pairs in alike.items():
         for name, scored in zip(pairs, _scored(Pairs(list(pairs.values())), measures, method), strict=True):

@@ -12,8 +12,10 @@ from driftgauge.estimators.pair import NumericPair, Tuning
 from driftgauge.profiles import NumericSummary
 from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.report import FindingKind
+from driftgauge.signals.fill_signals import NEVER
 from driftgauge.signals.noise import score_test
 from driftgauge.signals.precision import aligned
+from driftgauge.signals.rare_shares import rare_share_signal
 from driftgauge.signals.signal import Shares, Signal, unmoved
 from driftgauge.wording import number, numbers, percent
 
@@ -21,9 +23,14 @@ from driftgauge.wording import number, numbers, percent
 _SHIFT_FLOOR = 0.07
 _SPREAD_FLOOR = math.log(1.25)
 _FAR_FLOOR = 0.01
+_SIGN_FLOOR = 0.002
 _STUCK_FLOOR = 0.05
 _STUCK_CANDIDATES = 30
 _OFF_GRID_FLOOR = 0.5
+# Had there been a value between two that each came this often, it would have been seen.
+_WELL_TRODDEN = 5
+# Flags and class codes take no more values than this.
+_FEW_VALUES = 5
 _GRID = (np.arange(40) + 0.5) / 40
 _MIDDLE = len(_GRID) // 2
 _TAILS = np.array([0.005, 0.995])
@@ -91,9 +98,12 @@ class _Change:
             ),
             Signal("out_of_range", far, _FAR_FLOOR, self._far_test, lambda: self._unit or self._far_in_words()),
             _stuck_value(reference, current, self.before) if self.piled else unmoved("stuck"),
+            *_wrong_sign(reference, current),
+            *_rare_value(reference, current),
         ]
         if (shift > _SHIFT_FLOOR or spread > _SPREAD_FLOOR) and (off := _off_grid(reference, current)):
-            moved = f"{percent(off.after)} of values lie between those that the column has always taken: recalibrated?"
+            share = percent(off.after_count / current.count)
+            moved = f"{share} of values lie between those that the column has always taken: recalibrated?"
             signals.append(
                 Signal("off_grid", off.gain, _OFF_GRID_FLOOR, off.test, lambda: self._unit or ("off_grid", moved))
             )
@@ -149,20 +159,52 @@ class _Change:
         )
 
 
+def _wrong_sign(reference: NumericSummary, current: NumericSummary) -> list[Signal]:
+    """In a column that has always had one sign, the values with the other. Zero counts if it was never near."""
+    median = reference.median
+    sign, word = (1, "negative") if median > 0 or reference.values.item(0) >= 0 else (-1, "positive")
+    nearest = sign * reference.values.item(0 if sign > 0 else -1)
+    # What is below 0 by rounding alone is not.
+    edge, word = (0.0, f"zero or {word}") if nearest > abs(median) / 100 else (-1e-6 * abs(median) - 1e-12, word)
+    span = (-math.inf, edge) if sign > 0 else (-edge, math.inf)
+    before = int(reference.most_between(*span)) if nearest <= edge else 0
+    if before > NEVER * reference.count:
+        return []
+    if sign * current.values.item(0 if sign > 0 else -1) > edge:
+        return [unmoved("sign")]
+    wrong = Shares(before, reference.count, int(current.fewest_between(*span)), current.count)
+    word = word.removeprefix("zero or ") if not current.most_between(0.0, 0.0) else word
+    message = f"{percent(wrong.after)} of values are {word}, where {'hardly any' if before else 'none'} ever were"
+    return [Signal("sign", wrong.gain, _SIGN_FLOOR, wrong.test, lambda: ("out_of_range", message), minor=True)]
+
+
+def _rare_value(reference: NumericSummary, current: NumericSummary) -> list[Signal]:
+    if max(len(reference.values), len(current.values)) > _FEW_VALUES:
+        return []
+    values = np.union1d(reference.values, current.values)
+
+    def in_words(at: int, shares: Shares) -> tuple[FindingKind, str]:
+        return "distribution", f"The distribution has changed: the share of the value {number(values[at])} {shares}"
+
+    before, after = (side.most_between(values, values) for side in (reference, current))
+    return [rare_share_signal(before, after, in_words)]
+
+
 def _off_grid(reference: NumericSummary, current: NumericSummary) -> Shares | None:
-    """For a column that takes few values, the share of new ones among them.
+    """For a column that takes few values, the share of new ones where it has taken many. A thin tail has gaps anyway.
 
     A season moves a sensor's readings along its grid of values, and a change of offset or scale moves them off it.
     """
     inner = reference.ties[1:-1] if reference.complete and 4 * len(reference.values) < reference.count else np.empty(0)
     if not (current.complete and 4 * len(inner) < inner.sum()):
         return None
+    above = reference.values.searchsorted(current.values).clip(1, len(reference.values) - 1)
     inside = (current.values > reference.values[0]) & (current.values < reference.values[-1])
-    values, counts = current.values[inside], current.ties[inside]
+    inside &= np.minimum(reference.ties[above - 1], reference.ties[above]) >= _WELL_TRODDEN
+    values, counts, above = current.values[inside], current.ties[inside], above[inside]
     # A finer grid is only more decimals.
     if len(values) < 3 or _usual_step(current) < 0.6 * _usual_step(reference):
         return None
-    above = reference.values.searchsorted(values)
     distances = np.minimum(reference.values[above] - values, values - reference.values[above - 1])
     new = counts[distances > 1e-6 * np.abs(values)].sum()
     return Shares(int((inner == 1).sum()), int(inner.sum()), int(new), int(counts.sum()))
@@ -195,6 +237,9 @@ def _stuck_value(reference: NumericSummary, current: NumericSummary, grid: Float
     if not np.count_nonzero(leapt):
         return unmoved("stuck")
     below, up_to = reference.below(values) / reference.count, reference.at_most(values) / reference.count
+    for tail in (below > 0.99, up_to < 0.01):
+        # Several values that fill a tail together are where the column has moved to.
+        leapt &= ~tail | (np.count_nonzero(leapt & tail) < 3)
     low = np.minimum(reference.quantiles(below - 0.05), values)
     high = np.maximum(reference.quantiles(up_to + 0.05), values)
     around = [(side.at_most(high) - side.below(low)) / side.count for side in (reference, current)]

@@ -10,6 +10,8 @@ _FLOAT32_STEP = 2.0**-23
 _NOTICEABLE_SHARE = 0.002
 # A value can come as a float64, as a float32 and as a float32's text. More spellings than that are a real spread.
 _MOST_SPELLINGS = 3
+_NEGLIGIBLE = 1e-5
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def aligned(reference: NumericSummary, current: NumericSummary) -> tuple[NumericSummary, NumericSummary]:
@@ -32,16 +34,30 @@ def aligned(reference: NumericSummary, current: NumericSummary) -> tuple[Numeric
         return reference, current
     # Where a float32's step is no longer small beside the data, as with epoch times, the difference is real.
     span = max(side.values[-1] / 2 - side.values[0] / 2 for side in (reference, current))
-    anchors = np.unique(anchors[misspelt & (np.maximum(*found) <= _MOST_SPELLINGS) & (reach < max(0.01, span / 500))])
+    few = np.maximum(*found) <= _MOST_SPELLINGS
+    # Where values crowd, as probabilities do towards 1, one float32 stands for a great many float64s.
+    crowded = (~few & (np.minimum(*found) <= _MOST_SPELLINGS + 1) & (reach < span * _NEGLIGIBLE)).any()
+    if crowded and max(np.abs(side.values[[0, -1]]).max() for side in (reference, current)) < _LARGEST_FLOAT32:
+        return _as_float32(reference), _as_float32(current)
+    anchors = np.unique(anchors[misspelt & few & (reach < max(0.01, span / 500))])
     # Two spellings of one value are both anchors. The first serves for both.
     anchors = anchors[np.diff(anchors, prepend=-np.inf) > 2 * np.abs(anchors) * _FLOAT32_STEP]
     return (_snapped(reference, anchors), _snapped(current, anchors)) if len(anchors) else (reference, current)
+
+
+def _as_float32(column: NumericSummary) -> NumericSummary:
+    return _with_values(column, column.values.astype(np.float32).astype(float))
 
 
 def _snapped(column: NumericSummary, anchors: np.ndarray) -> NumericSummary:
     reach = np.abs(anchors) * _FLOAT32_STEP
     nearest = np.maximum(0, (anchors - reach).searchsorted(column.values, "right") - 1)
     values = np.where(np.abs(column.values - anchors[nearest]) <= reach[nearest], anchors[nearest], column.values)
+    return _with_values(column, values)
+
+
+def _with_values(column: NumericSummary, values: np.ndarray) -> NumericSummary:
+    """Neighbours that have become equal are joined."""
     kept = np.flatnonzero(np.append(True, np.append(values[1:] != values[:-1], True)))
     low = column.low[kept]
     snapped = replace(column, values=values[kept[:-1]], low=low, high=low if column.complete else column.high[kept])

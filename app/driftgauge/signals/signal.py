@@ -27,6 +27,8 @@ class Signal:
     error: float = 0.0
     # The size at which every row is affected.
     most: float = math.inf
+    # A minor signal is a finding only if no other is, since any large change would bring it about.
+    minor: bool = False
 
 
 @cache

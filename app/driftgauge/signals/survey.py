@@ -8,10 +8,12 @@ from driftgauge.estimators import CannotServe, Estimate
 from driftgauge.options import Options
 from driftgauge.profiles import Segment, Summary
 from driftgauge.signals.dependence import Dependence, measure_dependence
+from driftgauge.signals.duplicates import duplicate_rows
 from driftgauge.signals.fill_signals import lone_null_signals
 from driftgauge.signals.joint_score import JOINT_KEY, joint_columns, measure_joint, numeric_columns
 from driftgauge.signals.measuring import Measurement, measure
 from driftgauge.signals.readings import Readings, segment_name
+from driftgauge.signals.signal import Signal
 from driftgauge.tables import ColumnType
 
 
@@ -21,6 +23,7 @@ class Survey:
     columns: dict[str, Measurement]
     dependence: list[Dependence]
     joint: Estimate | CannotServe | None
+    duplicates: Signal | None = None
 
     def readings(self) -> Readings:
         columns = {name: measured.readings() for name, measured in self.columns.items()}
@@ -30,6 +33,8 @@ class Survey:
         if isinstance(self.joint, Estimate) and math.isfinite(self.joint.score):
             _, column, reading = JOINT_KEY
             columns.setdefault(column, {})[reading] = math.sqrt(self.joint.score)
+        if self.duplicates:
+            columns.setdefault("", {})[self.duplicates.name] = self.duplicates.size
         return {segment_name(self.segment): columns}
 
 
@@ -49,4 +54,5 @@ def survey(
         return Survey(segment, columns, [], None)
     automatic = [name for name in numeric if columns[name].scored and columns[name].options.threshold is None]
     joint = measure_joint(reference, current, joint_columns(types, options), options) if options.joint else None
-    return Survey(None, columns, list(measure_dependence(reference, current, automatic)), joint)
+    dependence = list(measure_dependence(reference, current, automatic))
+    return Survey(None, columns, dependence, joint, duplicate_rows(reference, current, types))

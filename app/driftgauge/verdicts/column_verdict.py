@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from driftgauge.estimators import ESTIMATORS
 from driftgauge.estimators.cells import Cells
 from driftgauge.profiles import ColumnSummary
 from driftgauge.report import ColumnReport, Finding, FindingKind, Side, Status
+from driftgauge.signals.duplicates import DUPLICATES
 from driftgauge.signals.measuring import Measurement, Scored
 from driftgauge.signals.noise import deviations, noise_shift
 from driftgauge.signals.signal import Shares, Signal
@@ -18,7 +20,7 @@ from driftgauge.verdicts.history import History
 
 # The smallest change that matters, as a shift in standard deviations. It scores 0.1 with js.
 SMALLEST_SHIFT = 0.24
-_SKIPPED: dict[ColumnType, str] = {
+SKIPPED_BECAUSE: dict[ColumnType, str] = {
     "identifier": "Not scored: its values are identifiers or a counter. Set its type in `columns` to score it.",
     "text": "Not scored: it holds free text or nested values. Set its type in `columns` to score it.",
     "date": "Not scored: it holds dates or times. Set its type in `columns` to score it.",
@@ -34,14 +36,18 @@ class Standards:
     history: History
     segment: str
     column: str
+    # How often each row comes, if the table has duplicates. Copies add no evidence.
+    copies: float = 1.0
 
     def usual(self, reading: str, floor: float, most: float = math.inf) -> float:
         """The reading's learned limit."""
         return self.history.limit((self.segment, self.column, reading), floor, most)
 
     def findings(self, signals: list[Signal], *, learned: bool = True) -> list[Finding]:
-        findings = []
-        for signal in signals:
+        findings: list[Finding] = []
+        for signal in sorted(signals, key=attrgetter("minor")):
+            if (signal.minor and findings) or (signal.name == DUPLICATES and self.copies > 1):
+                continue
             if signal.size > signal.floor and signal.size > (limit := self._limit(signal, learned)):
                 kind, message = signal.words()
                 findings.append(Finding(kind=kind, message=message, value=signal.size, limit=limit))
@@ -53,7 +59,8 @@ class Standards:
         if signal.size <= limit:
             return limit
         # Noise is in proportion to size: it is as many times smaller as the test has deviations to spare.
-        return max(limit, signal.size * deviations(self.alpha) / max(deviations(signal.test()), 1e-9))
+        needed = deviations(self.alpha) * math.sqrt(self.copies)
+        return max(limit, signal.size * needed / max(deviations(signal.test()), 1e-9))
 
 
 def judge_column(name: str, kind: ColumnType, measured: Measurement, standards: Standards) -> ColumnReport:
@@ -65,9 +72,9 @@ def judge_column(name: str, kind: ColumnType, measured: Measurement, standards: 
     if measured.bad_cells and all(one.kind != "type" for one in findings):
         notes.append(f"{measured.bad_cells}.")
     status: Status = "ok"
-    if kind in _SKIPPED:
+    if kind in SKIPPED_BECAUSE:
         status = "skipped"
-        notes.append(_SKIPPED[kind])
+        notes.append(SKIPPED_BECAUSE[kind])
     elif not current.keeps_values and reference.count:
         status = "insufficient_data"
         notes.append("Not scored: its values were not kept, since it had another type when they were read.")
@@ -125,7 +132,7 @@ def finite(value: float) -> float | None:
 def _threshold(scored: Scored, standards: Standards) -> float:
     """The score above which a change matters, is beyond noise, and is beyond the column's usual variation."""
     pair, estimate, estimator = scored.pair, scored.estimate, ESTIMATORS[scored.method]
-    noise = noise_shift(estimate.freedom, standards.alpha, pair.reference.count, pair.current.count)
+    noise = noise_shift(estimate.freedom, standards.alpha, pair.reference.count, pair.current.count / standards.copies)
     shrinking = 1.5 * (pair.reference.error + pair.current.error) * min(estimate.freedom, 25)
     floor = estimator.score_of_shift(SMALLEST_SHIFT, pair.tuning.base)
     threshold = max(
@@ -161,6 +168,11 @@ def _most_telling(findings: list[Finding]) -> list[Finding]:
     if "off_grid" in by_kind:
         return [by_kind[kind] for kind in ("shift", "spread", "off_grid") if kind in by_kind]
     causes = [finding for finding in by_kind.values() if finding.kind not in ("shift", "spread", "label_share")]
+    if [cause.kind for cause in causes] == ["out_of_range"] and "shift" in by_kind:
+        # Far values move the mean rank by at most half their share. Any more is a shift of the rest.
+        shift, far = by_kind["shift"], causes[0]
+        if (shift.value or 0) - (far.value or 0) / 2 > (shift.limit or 0):
+            return [shift, far]
     return causes or list(by_kind.values())
 
 

@@ -1,11 +1,13 @@
 """Learning a reference's usual variation, by measuring each of its windows against the rest."""
 
 from datetime import datetime
+from itertools import filterfalse
 
 import numpy as np
 
 from driftgauge.options import Options
 from driftgauge.profiles import Profile, Summary
+from driftgauge.profiles.segments import is_pool
 from driftgauge.profiles.summary import SAMPLED_ROWS
 from driftgauge.signals.readings import Readings
 from driftgauge.signals.survey import survey
@@ -19,7 +21,7 @@ _POINTS = 512
 def learn(reference: Profile, options: Options) -> list[Readings]:
     readings: dict[datetime, Readings] = {}
     types = reference.layout.types
-    for segment in [None, *reference.segments]:
+    for segment in [None, *filterfalse(is_pool, reference.segments)]:
         windows = full_windows(reference.windows(segment), options.min_rows)
         if len(windows) < FEWEST_WINDOWS:
             continue

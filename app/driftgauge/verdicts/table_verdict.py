@@ -8,17 +8,19 @@ import numpy as np
 
 from driftgauge.options import Options
 from driftgauge.profiles import Part, Profile, Segment, Summary
-from driftgauge.profiles.layout import MOST_SEGMENTS
+from driftgauge.profiles.profile import common_labels
+from driftgauge.profiles.segments import is_pool
 from driftgauge.report import ColumnReport, Finding, JointReport, Report, Rows, SegmentReport, overall_status
+from driftgauge.signals.duplicates import DUPLICATES
 from driftgauge.signals.joint_score import joint_columns
-from driftgauge.signals.readings import Readings, segment_name
+from driftgauge.signals.readings import WHOLE_TABLE, Readings, segment_name
 from driftgauge.signals.survey import Survey, survey
 from driftgauge.tables import ColumnType
 from driftgauge.verdicts.column_verdict import Standards, judge_column, side
 from driftgauge.verdicts.dependence_verdict import dependence_findings
 from driftgauge.verdicts.history import FEWEST_WINDOWS, History
 from driftgauge.verdicts.joint_verdict import judge_joint
-from driftgauge.wording import quoted
+from driftgauge.wording import counted, quoted
 
 # The chance that sampling noise raises any finding in a table, shared out among all its tests (Bonferroni).
 FALSE_ALARM_RATE = 0.005
@@ -42,18 +44,29 @@ class Verdict:
             for column in columns if without_drifted else ():
                 if column.status == "drifted":
                     readings[segment_name(surveyed.segment)].pop(column.column, None)
+        if without_drifted and any(finding.kind == DUPLICATES for finding in self.report.findings):
+            readings[WHOLE_TABLE].get("", {}).pop(DUPLICATES, None)
         return readings
 
 
 def judge(reference: Profile, current: Profile, options: Options, history: History) -> Verdict:
     types = reference.layout.types
-    segments = list(dict.fromkeys([*reference.segments, *current.segments]))[: 2 * MOST_SEGMENTS]
+    reference = reference.without_windows().pooled()
+    current = current.without_windows().pooled(reference.segments)
+    # From here on no rare label of a large vocabulary has a name, so none can be quoted.
+    common = common_labels([reference, current])
+    reference, current = reference.naming_only(common), current.naming_only(common)
+    segments = list(dict.fromkeys([*reference.segments, *current.segments]))
     # The segments together get as much of the rate as the whole table does, however many they are.
     alpha = FALSE_ALARM_RATE / (_TESTS_PER_COLUMN * max(1, len(types))) / (2 if segments else 1)
 
     with np.errstate(all="ignore"):  # Values near the largest float overflow, and such figures are left out.
         whole = survey(reference.whole, current.whole, types, options, None)
-        columns = _judge_columns(whole, types, history, alpha)
+        enough = min(reference.rows, current.rows) >= options.min_rows
+        signals = [whole.duplicates] if whole.duplicates and enough else []
+        duplicates = Standards(alpha, history, WHOLE_TABLE, "").findings(signals)
+        copies = 1 / (1 - signals[0].size) if duplicates else 1.0
+        columns = _judge_columns(whole, types, history, alpha, copies)
         _add_dependence(columns, whole, history, alpha)
         _add_schema_changes(columns, reference, current, options)
         joint = _judge_joint(whole, columns, types, options, history, alpha)
@@ -61,21 +74,22 @@ def judge(reference: Profile, current: Profile, options: Options, history: Histo
         present = {name: kind for name, kind in types.items() if name in current.whole.columns}
         for segment in segments:
             sides = [side.parts.get(Part(None, segment), _NO_ROWS) for side in (reference, current)]
-            surveys.append(survey(sides[0], sides[1], present, options, segment))
-            judged = _judge_columns(surveys[-1], types, history, alpha / len(segments))
+            # A pool holds other segments on each side, so it is only counted.
+            surveys.append(survey(_NO_ROWS if is_pool(segment) else sides[0], sides[1], present, options, segment))
+            judged = _judge_columns(surveys[-1], types, history, alpha / len(segments), copies)
             segment_reports.append(_segment_report(segment, sides, list(judged.values()), options))
 
     parts: list[ColumnReport | SegmentReport | JointReport] = [*columns.values(), *segment_reports]
     report = Report(
-        status=overall_status(part.status for part in ([*parts, joint] if joint else parts)),
+        status="drifted" if duplicates else overall_status(one.status for one in ([*parts, joint] if joint else parts)),
         rows=Rows(reference=reference.rows, current=current.rows),
         approximate=not (reference.whole.complete and current.whole.complete),
         columns=list(columns.values()),
-        findings=_segment_mix(columns, segment_reports, options),
+        findings=duplicates + _segment_mix(columns, segment_reports, options),
         joint=joint,
         segments=segment_reports,
         history_windows=history.windows if history.windows >= FEWEST_WINDOWS else 0,
-        notes=_history_notes(history, options),
+        notes=_history_notes(history, options) + _pool_notes(current),
     )
     return Verdict(report, surveys)
 
@@ -92,11 +106,11 @@ def unjudged(current: Profile, reason: str) -> Report:
 
 
 def _judge_columns(
-    surveyed: Survey, types: Mapping[str, ColumnType], history: History, alpha: float
+    surveyed: Survey, types: Mapping[str, ColumnType], history: History, alpha: float, copies: float
 ) -> dict[str, ColumnReport]:
     segment = segment_name(surveyed.segment)
     return {
-        name: judge_column(name, types[name], measured, Standards(alpha, history, segment, name))
+        name: judge_column(name, types[name], measured, Standards(alpha, history, segment, name, copies))
         for name, measured in surveyed.columns.items()
     }
 
@@ -118,7 +132,7 @@ def _add_schema_changes(
         if name in current.whole.columns or column.type == "ignored":
             continue
         # JSON records leave out their nulls, so a column that is mostly null can be absent by chance.
-        mostly_null = 2 * reference.whole.columns[name].nulls > reference.rows
+        mostly_null = 2 * reference.whole.columns[name].nulls > reference.whole.columns[name].rows
         if not mostly_null and current.rows >= options.for_column(name).min_rows:
             column.status = "drifted"
         column.findings = [Finding(kind="schema", message="The column is missing")]
@@ -177,6 +191,15 @@ def _segment_mix(columns: dict[str, ColumnReport], segments: list[SegmentReport]
     keys = " and ".join(map(quoted, options.segment_by or ()))
     message = f"Only the mix of segments has changed: within each value of {keys}, no column has drifted"
     return [Finding(kind="segment_mix", message=message)]
+
+
+def _pool_notes(current: Profile) -> list[str]:
+    return [
+        f"There are too many segments to keep apart. Those that were pooled hold {counted(summary.rows, 'row')}, "
+        "which are judged only as part of the whole table."
+        for part, summary in current.parts.items()
+        if is_pool(part.segment)
+    ]
 
 
 def _history_notes(history: History, options: Options) -> list[str]:

@@ -2,16 +2,21 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, cut
+from driftgauge.profiles.hashed_labels import FEWEST_ROWS, SMALLEST_SHARE, hashed, is_hashed
+from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, chance_of_a_tie, cut
+from driftgauge.profiles.personal import CONCEALED, concealed, may_be_personal
 from driftgauge.profiles.stored_fields import as_count, fields_of, require
-from driftgauge.tables import Column, count_labels
+from driftgauge.tables import Column, as_labels, count_labels
+
+# In a sample, the labels that are rare, personal or not known. No label is empty.
+POOLED = ""
 
 
 @dataclass(eq=False)
@@ -20,6 +25,8 @@ class LabelSummary(ColumnSummary):
 
     Shrinking forgets rare labels. A label that is not listed then occurred at most `ceiling` times, and a listed
     one at most `undercounts[label]` more times than it says (the space-saving bounds of Metwally et al., 2005).
+
+    A personal label is concealed from the start. A rare one may be listed under its hash; see `Profile.shrink`.
     """
 
     # Not a dictionary, which gets slow once it outgrows the processor's cache. They are in no particular order.
@@ -29,6 +36,8 @@ class LabelSummary(ColumnSummary):
     nulls: int = 0
     ceiling: int = 0
     undercounts: dict[str, int] = field(default_factory=dict)
+    # This column's cells in the summary's sample of rows: a label, `POOLED`, or None for a null.
+    sample: np.ndarray = field(default_factory=lambda: np.empty(0, object))
 
     def __post_init__(self) -> None:
         self.complete = not self.ceiling
@@ -52,16 +61,57 @@ class LabelSummary(ColumnSummary):
         forgotten = self.count - int(self.counts.sum()) if self.ceiling else 0
         return forgotten + int(np.count_nonzero(self.counts == 1))
 
+    @cached_property
+    def has_hashes(self) -> bool:
+        return any(map(is_hashed, self.names))
+
+    @property
+    def coincidence(self) -> float:
+        return chance_of_a_tie(self.counts, self.nulls, self.rows) + self.error
+
+    def common(self) -> list[str]:
+        """The labels that describe many rows."""
+        enough = self.counts >= max(FEWEST_ROWS, SMALLEST_SHARE * self.count)
+        return [self.names[place] for place in enough.nonzero()[0]]
+
+    def renamed(self, rename: Callable[[str], str]) -> Self:
+        """Labels that get one name are added up. In the sample, those that become hashes are pooled."""
+        names = {name: new for name in self.names if (new := rename(name)) != name}
+        if not names:
+            return self
+        labels: Counter[str] = Counter()
+        for name, count in self.labels.items():
+            labels[names.get(name, name)] += count
+        undercounts = {names.get(name, name): missed for name, missed in self.undercounts.items()}
+        sample = self._sample_without({name for name, new in names.items() if is_hashed(new) or CONCEALED.match(new)})
+        return self.of(labels, self.count, self.nulls, self.ceiling, undercounts, sample)
+
+    def without_personal_labels(self) -> Self:
+        return self.renamed(concealed) if may_be_personal(self.names) else self
+
+    def _sample_without(self, labels: set[str]) -> np.ndarray:
+        return np.array([POOLED if cell in labels else cell for cell in self.sample], object) if labels else self.sample
+
+    @classmethod
+    def aligned(cls, parts: Sequence[Self]) -> Sequence[Self]:
+        """With each hash replaced by its label, if any part names that."""
+        if not any(part.has_hashes for part in parts):
+            return parts
+        names = {hashed(name): name for name in {name for part in parts for name in part.names} if not is_hashed(name)}
+        return [part.renamed(lambda name: names.get(name, name)) if part.has_hashes else part for part in parts]
+
     @classmethod
     def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> Iterator[Self]:
         for column in columns:
             values = cut(column.values, rows)
             labels, counts = count_labels(values)
             count = int(counts.sum())
-            yield cls(labels, counts, count, len(values) - count)
+            sample = as_labels(values if len(pick) == len(values) else values[pick]).to_numpy()
+            yield cls(labels, counts, count, len(values) - count, sample=sample).without_personal_labels()
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:
+        parts = cls.aligned(parts)
         labels: Counter[str] = Counter()
         ruled_out: Counter[str] = Counter()
         for part in parts:
@@ -71,9 +121,23 @@ class LabelSummary(ColumnSummary):
         ceiling = sum(part.ceiling for part in parts)
         undercounts = {label: ceiling - ruled_out[label] for label in labels if ceiling > ruled_out[label]}
         count, nulls = sum(part.count for part in parts), sum(part.nulls for part in parts)
-        return cls.of(labels, count, nulls, ceiling, undercounts)
+        samples = [part.sample[pick] for part, pick in zip(parts, picks, strict=False)]
+        return cls.of(labels, count, nulls, ceiling, undercounts, np.concatenate([np.empty(0, object), *samples]))
 
     def shrink(self, points: int, pick: Rows = None) -> Self:
+        """The sample pools the labels that few rows share, since each could single out its rows."""
+        kept = self._commonest(points)
+        few = min(FEWEST_ROWS, SMALLEST_SHARE * self.count)
+        kept = replace(kept, sample=self.sample if pick is None else self.sample[pick])
+        kept.sample = kept._sample_without(
+            {cell for cell in set(kept.sample) if cell and kept.labels.get(cell, 0) < few}
+        )
+        return kept
+
+    def unsampled(self, sampled: int) -> Self:
+        return replace(self, sample=np.full(sampled, POOLED if self.count else None, object))
+
+    def _commonest(self, points: int) -> Self:
         if len(self.names) <= points:
             return self
         counts = self.counts.tolist()
@@ -86,24 +150,35 @@ class LabelSummary(ColumnSummary):
         return self.of(labels, self.count, self.nulls, max(self.ceiling, first_dropped), undercounts)
 
     def as_text(self) -> dict[str, int] | None:
-        return self.labels if self.complete else None
+        return self.labels if self.complete and not self.has_hashes else None
 
     @classmethod
     def convert(cls, other: ColumnSummary, sampled: int) -> Self | None:
-        return None if (labels := other.as_text()) is None else cls.of(labels, other.count, other.nulls)
+        if (labels := other.as_text()) is None:
+            return None
+        return cls.of(labels, other.count, other.nulls).unsampled(sampled).without_personal_labels()
 
     def texts(self) -> list[str]:
         return [*self.names, *self.undercounts]
 
     def encode(self, arrays: list[np.ndarray]) -> dict[str, Any]:
+        labels = dict(sorted(self.labels.items()))
+        codes = {cell: code for code, cell in enumerate([None, POOLED, *labels])}
+        arrays.append(np.array([codes.get(cell, 1) for cell in self.sample], np.int64))
         counts = {name: getattr(self, name) for name in ("count", "nulls", "ceiling", "undercounts")}
-        return {"labels": dict(sorted(self.labels.items())), **counts}
+        return {"labels": labels, **counts, "sampled": True}
 
     @classmethod
     def decode(cls, fields: dict[str, Any], arrays: Iterator[np.ndarray], sampled: int) -> Self:
-        labels, count, nulls, ceiling, missed = fields_of(fields, "labels", "count", "nulls", "ceiling", "undercounts")
+        labels, count, nulls, ceiling, missed, has_sample = fields_of(
+            fields, "labels", "count", "nulls", "ceiling", "undercounts", sampled=False
+        )
         listed = sum(map(as_count, labels.values()))
         require(all(labels.values()), "a label has no rows")
         require(listed <= count >= ceiling if as_count(ceiling) else listed == count, "label counts do not add up")
         require(all(as_count(rows) <= ceiling for rows in missed.values()), "label bounds contradict each other")
-        return cls.of(labels, as_count(count), as_count(nulls), ceiling, missed)
+        summary = cls.of(labels, as_count(count), as_count(nulls), ceiling, missed).unsampled(sampled)
+        if has_sample:
+            summary.sample = np.array([None, POOLED, *labels], object)[next(arrays)]
+            require(len(summary.sample) == sampled, "a sample has the wrong size")
+        return summary.without_personal_labels()

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from driftgauge.tables import Column
+from driftgauge.profiles.personal import example_of
+from driftgauge.tables import Column, ColumnType, Table, read_column
 
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
@@ -34,6 +35,16 @@ class ColumnSummary(ABC):
         """The most by which shrinking can have moved a share."""
         return 0.0
 
+    @property
+    def coincidence(self) -> float:
+        """The chance that two rows have the same cell. It is 1 where nothing is known."""
+        return 1.0
+
+    @classmethod
+    def read(cls, table: Table, name: str, kind: ColumnType) -> Column:
+        """The cells, as `build` takes them."""
+        return read_column(table, name, kind)
+
     @classmethod
     @abstractmethod
     def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> Iterable[Self]: ...
@@ -43,6 +54,10 @@ class ColumnSummary(ABC):
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self: ...
 
     def shrink(self, points: int, pick: Rows = None) -> Self:
+        return self
+
+    def unsampled(self, sampled: int) -> Self:
+        """With a sample of this many rows whose cells are not known."""
         return self
 
     @classmethod
@@ -74,3 +89,15 @@ class ColumnSummary(ABC):
 
 def cut(values: pl.Series, rows: Rows) -> pl.Series:
     return values if rows is None else values[rows]
+
+
+def unparsable_cells(column: Column, rows: Rows) -> tuple[int, str | None]:
+    """How many there are, and an example that gives nothing away. It is the least, as it is when summaries merge."""
+    if column.unparsable is None:
+        return 0, None
+    words = cut(column.unparsable, rows).drop_nulls()
+    return len(words), min(map(example_of, words.unique(maintain_order=True).head(1000)), default=None)
+
+
+def chance_of_a_tie(counts: Counts, nulls: int, rows: int) -> float:
+    return (float((counts * (counts - 1.0)).sum()) + nulls * (nulls - 1.0)) / max(1, rows * (rows - 1))

@@ -1,7 +1,7 @@
-"""All that is kept of a column whose values are not: identifiers, free text, dates, ignored columns."""
+"""All that is kept of a column whose values are not: free text, and ignored or empty columns."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -33,7 +33,7 @@ class FillSummary(ColumnSummary):
         return cls(other.rows - other.nulls, other.nulls)
 
     def encode(self, arrays: list[np.ndarray]) -> dict[str, Any]:
-        return asdict(self)
+        return {"count": self.count, "nulls": self.nulls}
 
     @classmethod
     def decode(cls, fields: dict[str, Any], arrays: Iterator[np.ndarray], sampled: int) -> Self:

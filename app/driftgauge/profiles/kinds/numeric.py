@@ -10,9 +10,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Floats, Rows, cut
+from driftgauge.profiles.kinds.column_summary import (
+    ColumnSummary,
+    Counts,
+    Floats,
+    Rows,
+    chance_of_a_tie,
+    unparsable_cells,
+)
+from driftgauge.profiles.personal import example_of, without_personal_numbers
 from driftgauge.profiles.stored_fields import MOST_ROWS, as_count, fields_of, require
-from driftgauge.tables import Column, as_labels, type_column
+from driftgauge.tables import Column, ColumnType, Table, as_labels, read_column, type_column
 
 _FIELDS = ("moments", "nulls", "infinities", "unparsable", "example", "gamma_sums")
 # Where a sorted column's finite values start, and where its positive infinities and its NaNs do.
@@ -128,14 +136,21 @@ class NumericSummary(ColumnSummary):
             figures |= {"min": self.values.item(0), "max": self.values.item(-1)}
         return figures
 
+    @property
+    def coincidence(self) -> float:
+        return chance_of_a_tie(np.maximum(0, self.ties), self.rows - self.count, self.rows) + 2 * self.error
+
+    @classmethod
+    def read(cls, table: Table, name: str, kind: ColumnType) -> Column:
+        return without_personal_numbers(read_column(table, name, kind), table.columns[name])
+
     @classmethod
     def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> list["NumericSummary"]:
         numbers = [column.values.to_numpy() for column in columns]
         summaries = summarise_numbers(np.array(numbers if rows is None else [one.take(rows) for one in numbers]), pick)
         for column, summary in zip(columns, summaries, strict=True):
-            if column.unparsable is not None and len(words := cut(column.unparsable, rows).drop_nulls()):
-                summary.nulls -= len(words)
-                summary.unparsable, summary.unparsable_example = len(words), words[0][:100]
+            summary.unparsable, summary.unparsable_example = unparsable_cells(column, rows)
+            summary.nulls -= summary.unparsable
         return summaries
 
     @classmethod
@@ -224,11 +239,11 @@ class NumericSummary(ColumnSummary):
             mean = float(np.average(values, weights=weights)) if len(values) else 0.0
             moments = mean, float((weights * (values - mean) ** 2).sum())
         others = other.nulls + int(counts[np.isnan(numbers)].sum()) - words, int(counts[np.isinf(numbers)].sum()), words
-        example = None if typed.unparsable is None else str(typed.unparsable.min())
+        example = unparsable_cells(typed, None)[1]
         return cls(values, ranks, ranks, *moments, *others, example, np.full(sampled, np.nan))
 
-    def texts(self) -> list[str]:
-        return [self.unparsable_example or ""]
+    def unsampled(self, sampled: int) -> Self:
+        return replace(self, sample=np.full(sampled, np.nan))
 
     def encode(self, arrays: list[np.ndarray]) -> dict[str, Any]:
         arrays += [self.values, self.sample]
@@ -259,7 +274,9 @@ class NumericSummary(ColumnSummary):
         require(squared_deviations >= 0 or math.isnan(squared_deviations), "a variance is negative")
         require(example is None or isinstance(example, str), "an example is not text")
         counts = as_count(nulls), as_count(infinities), as_count(unparsable)
-        return cls(values, low, high, mean, squared_deviations, *counts, example, sample, gamma_sums)
+        return cls(
+            values, low, high, mean, squared_deviations, *counts, example and example_of(example), sample, gamma_sums
+        )
 
 
 def _merged_moments(parts: Sequence[NumericSummary]) -> tuple[float, float]:

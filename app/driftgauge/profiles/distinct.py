@@ -1,0 +1,86 @@
+"""About how many distinct values there are, in a form that merges exactly and holds none of them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+from zlib import crc32
+
+import numpy as np
+import polars as pl
+
+from driftgauge.profiles.stored_fields import require
+from driftgauge.tables import ColumnType
+
+_BUCKET_BITS = 14
+_BUCKETS: int = 2**_BUCKET_BITS
+_RANK_BITS = 6
+# The standard error of a count, as a share of it.
+RELATIVE_ERROR = 1.04 / math.sqrt(_BUCKETS)
+# Rows that agree in this many columns count as the same, so that a wide table costs no more.
+_MOST_KEY_COLUMNS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    """HyperLogLog (Flajolet et al., 2007). A mark is a bucket that is in use, followed by the highest rank in it."""
+
+    marks: np.ndarray
+
+    @classmethod
+    def of(cls, hashes: np.ndarray) -> Self:
+        # A sum of hashes is stirred again, so that all its bits are even.
+        hashes = (hashes ^ hashes >> 32) * np.uint64(0x9E3779B97F4A7C15)
+        bits = (hashes >> 18).astype(np.uint32)
+        ranks = np.bitwise_count(bits ^ (bits - 1))
+        return cls._highest((hashes >> 64 - _BUCKET_BITS).astype(np.uint32) << _RANK_BITS | ranks)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self | None]) -> Self | None:
+        """None stands for values that were not counted."""
+        marks = [part.marks for part in parts if part]
+        return cls._highest(np.concatenate([_NO_MARKS, *marks])) if len(marks) == len(parts) else None
+
+    @classmethod
+    def _highest(cls, marks: np.ndarray) -> Self:
+        marks.sort()
+        buckets = marks >> _RANK_BITS
+        return cls(marks[np.append(buckets[1:] != buckets[:-1], True)[: len(marks)]])
+
+    @property
+    def count(self) -> float:
+        unused: int = _BUCKETS - len(self.marks)
+        if unused > _BUCKETS / 20:
+            return _BUCKETS * math.log(_BUCKETS / unused)
+        return 0.7213 * _BUCKETS**2 / (unused + float((0.5 ** (self.marks % 2**_RANK_BITS)).sum()))
+
+    def encode(self, arrays: list[np.ndarray]) -> bool:
+        arrays.append(np.diff(self.marks, prepend=0))
+        return True
+
+    @classmethod
+    def decode(cls, arrays: Iterator[np.ndarray], rows: int) -> Self:
+        steps = next(arrays)
+        sound = steps.dtype == np.int64 and steps.min(initial=0) >= 0 and min(rows, 1) <= len(steps) <= rows
+        require(sound and steps.sum(dtype=float) < _BUCKETS << _RANK_BITS, "a count of distinct values is wrong")
+        return cls._highest(steps.cumsum().astype(np.uint32))
+
+
+_NO_MARKS = np.empty(0, np.uint32)
+
+
+def key_columns(types: Mapping[str, ColumnType]) -> list[str]:
+    """The columns by which rows are told apart. They follow from the names alone, so that batches agree."""
+    names = (name for name, kind in types.items() if kind != "ignored")
+    return sorted(names, key=lambda name: crc32(name.encode()))[:_MOST_KEY_COLUMNS]
+
+
+def hashed_cells(values: pl.Series, name: str) -> pl.Series:
+    """Equal cells that are held as other types, or hashed by another polars, pass for distinct. None is invented."""
+    if values.dtype == pl.Object:
+        values = pl.Series([repr(cell) for cell in values.to_list()], dtype=pl.String)
+    elif isinstance(values.dtype, (pl.Categorical, pl.Enum)):
+        values = values.cast(pl.String)
+    hashes = values.hash(crc32(name.encode()))
+    # A null adds nothing to a row's hash, as a missing key does not.
+    return hashes * values.is_not_null().cast(pl.UInt64) if values.has_nulls() else hashes
