@@ -12,10 +12,12 @@ import pytest
 import driftgauge
 from driftgauge import Profile
 from driftgauge.options import Options
-from driftgauge.profiles import MAGIC, Layout, Part
+from driftgauge.profiles import MAGIC, Layout, Part, build_profile
 from driftgauge.profiles.kinds.categorical import POOLED
 from driftgauge.profiles.personal import concealed
+from driftgauge.profiles.segments import OTHER_SEGMENTS
 from driftgauge.profiles.settling import unscorable_columns
+from driftgauge.tables import Limits, read_table
 
 PERSONAL = [
     "ann.lee+shop@mail.example.com", "Ann Lee <ann@example.org>", "ann%40example.org", "zoë@bücher.example",
@@ -209,3 +211,11 @@ def test_ignoring_a_record_covers_its_fields():
     erased = earlier.retyped(Options(**options).layout().types)
     assert (b"zorro" in earlier.to_bytes(), b"zorro" in erased.to_bytes()) == (True, False)
     assert Part(None, ("DE",)) in erased.parts
+
+
+def test_segments_of_one_person_each_are_pooled():
+    reference = driftgauge.profile({"name": ["Smith"] * 99 + ["Jones"]}, segment_by="name")
+    layout = Options(segment_by="name").layout({}, reference.segments)
+    window = build_profile(read_table({"name": [*names(2000), "Jones"]}, Limits()), layout)
+    assert Profile.from_bytes(window.to_bytes()).segments == [(OTHER_SEGMENTS,), ("Smith",), ("Jones",)]
+    assert b"Name" not in window.to_bytes() + driftgauge.compare(reference, window).model_dump_json().encode()

@@ -16,7 +16,7 @@ from driftgauge.tables.values.glancing import spaced
 # Every form below holds one of these, and few other labels do.
 _SUSPECT = re.compile(r"@|%40|:[\da-fA-F]*:|\d[\d ()./-]{5}")
 _FORMS = {
-    "email": r"[^\s@]{1,64}(?:@|%40)(?!\dx\.)(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,}",
+    "email": r"(?<![^\s@])[^\s@]+(?:@|%40)(?!\dx\.)(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,}",
     "account": r"\b[A-Za-z]{2}\d\d ?[A-Za-z\d]{4}(?: ?\d){7}(?: ?[A-Z\d]){0,19}\b",
     "card": r"(?<![\d-])\d{4}[ -]\d{4,6}[ -]\d{4,5}(?:[ -]\d{1,4}){0,2}(?!\d)",
     "id": r"\b(?:\d{3}[ -]\d\d[ -]\d{4}|\d{3}\.\d{3}\.\d{3}-\d\d|[A-Z]{2}(?: ?\d\d){3} ?[A-D])\b",

@@ -8,7 +8,7 @@ from typing import Any
 
 from driftgauge.errors import InputError
 from driftgauge.profiles.encoding import decode, encode
-from driftgauge.profiles.hashed_labels import MOST_NAMED, hashed
+from driftgauge.profiles.hashed_labels import FEWEST_ROWS, MOST_NAMED, hashed
 from driftgauge.profiles.kinds import KINDS
 from driftgauge.profiles.kinds.categorical import LabelSummary
 from driftgauge.profiles.layout import WHOLE, Layout, Part, Segment
@@ -150,10 +150,14 @@ class Profile:
                 grouped[part].append(summary)
         return Profile(layout, {part: Summary.merge(summaries, layout.types) for part, summaries in grouped.items()})
 
-    def pooled(self, known_segments: Collection[Segment] = ()) -> "Profile":
-        """With no more segments than a profile keeps: the known ones, then the largest, and a pool of the rest."""
+    def pooled(self, known_segments: Collection[Segment] | None = None, large: Collection[str] = ()) -> "Profile":
+        """With no more segments than a profile keeps: the known ones, then the largest, and a pool of the rest.
+
+        If a segment column has a `large` vocabulary, a new segment of a few rows is pooled too. It may be a person.
+        """
         sizes = {segment: self.parts[Part(None, segment)].rows for segment in self.segments}
-        targets = pooled(sizes, known_segments, MOST_KEPT)
+        crowded = known_segments is not None and any(name in large for name in self.layout.segment_by)
+        targets = pooled(sizes, known_segments or (), MOST_KEPT, FEWEST_ROWS if crowded else 0)
         if all(segment == target for segment, target in targets.items()):
             return self
         moved = ((Part(start, segment and targets[segment]), one) for (start, segment), one in self.parts.items())
@@ -167,7 +171,7 @@ class Profile:
         self,
         *,
         coarse_windows: bool = False,
-        known_segments: Collection[Segment] = (),
+        known_segments: Collection[Segment] | None = None,
         large_vocabularies: Collection[str] = (),
     ) -> "Profile":
         """A profile whose size does not depend on its number of rows, and which names no rare label of very many.
@@ -175,8 +179,9 @@ class Profile:
         With `coarse_windows` the windows share one budget: enough to learn how they vary, not to be scored.
         `known_segments` are never pooled. `large_vocabularies` are columns that other rows showed to have one.
         """
-        kept = self.pooled([*known_segments, *(self.layout.known_segments or ())])
-        kept = kept.naming_only(common_labels([self], large_vocabularies))
+        known = self.layout.known_segments if known_segments is None else tuple(known_segments)
+        common = common_labels([self], large_vocabularies)
+        kept = self.pooled(known, common).naming_only(common)
         segments = kept.segments
         window_count = len(self.windows())
         parts = {}
@@ -187,7 +192,7 @@ class Profile:
             if coarse_windows and part.window:
                 points, sampled = points // max(1, window_count // 4), sampled // max(1, window_count // 4)
             parts[part] = summary.shrink(max(_FEWEST_POINTS, points), max(1, sampled))
-        return Profile(self.layout, parts)
+        return Profile(replace(self.layout, known_segments=known), parts)
 
     def to_bytes(self) -> bytes:
         """The shrunk profile as data only, with a format version."""

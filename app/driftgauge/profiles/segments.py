@@ -25,11 +25,17 @@ def concealed_segment(segment: Segment) -> Segment:
     return tuple(label and concealed(label) for label in segment)
 
 
-def pooled(sizes: Mapping[Segment, int], known: Collection[Segment], most: int) -> dict[Segment, Segment]:
+def pooled(
+    sizes: Mapping[Segment, int], known: Collection[Segment], most: int, fewest_rows: int = 0
+) -> dict[Segment, Segment]:
     """Where each segment's rows go. The `known` ones are kept, and then the largest, up to `most` in all."""
     known = set(known)
     ranked = sorted(
-        (segment for segment in sizes if not is_pool(segment)),
+        (
+            segment
+            for segment, rows in sizes.items()
+            if not is_pool(segment) and (rows >= fewest_rows or segment in known)
+        ),
         key=lambda segment: (segment not in known, -sizes[segment], repr(segment)),
     )
     kept = set(ranked[: min(MOST_KEPT, max(most, len(known.intersection(ranked))))])

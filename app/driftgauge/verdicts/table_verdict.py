@@ -51,11 +51,10 @@ class Verdict:
 
 def judge(reference: Profile, current: Profile, options: Options, history: History) -> Verdict:
     types = reference.layout.types
-    reference = reference.without_windows().pooled()
-    current = current.without_windows().pooled(reference.segments)
     # From here on no rare label of a large vocabulary has a name, so none can be quoted.
     common = common_labels([reference, current])
-    reference, current = reference.naming_only(common), current.naming_only(common)
+    reference = reference.without_windows().pooled().naming_only(common)
+    current = current.without_windows().pooled(reference.segments, common).naming_only(common)
     segments = list(dict.fromkeys([*reference.segments, *current.segments]))
     # The segments together get as much of the rate as the whole table does, however many they are.
     alpha = FALSE_ALARM_RATE / (_TESTS_PER_COLUMN * max(1, len(types))) / (2 if segments else 1)
