@@ -32,7 +32,7 @@ class Distinct:
         # A sum of hashes is stirred again, so that all its bits are even.
         hashes = (hashes ^ hashes >> 32) * np.uint64(0x9E3779B97F4A7C15)
         bits = (hashes >> 18).astype(np.uint32)
-        ranks = np.bitwise_count(bits ^ (bits - 1))
+        ranks = np.frexp(bits ^ (bits - 1))[1].view(np.uint32)  # The place of the lowest bit that is set.
         return cls._highest((hashes >> 64 - _BUCKET_BITS).astype(np.uint32) << _RANK_BITS | ranks)
 
     @classmethod

@@ -25,8 +25,6 @@ from driftgauge.tables import Column, ColumnType, Table, as_labels, read_column,
 _FIELDS = ("moments", "nulls", "infinities", "unparsable", "example", "gamma_sums")
 # Where a sorted column's finite values start, and where its positive infinities and its NaNs do.
 _NOT_FINITE = np.array([np.finfo(float).min, np.inf, np.nan])
-# Too short for the BLAS to start threads of its own, or for rounding to add up.
-_PIECE = 4096
 
 
 @dataclass(eq=False)
@@ -337,9 +335,7 @@ def _moments(ordered: Floats, spans: list[list[int]]) -> list[tuple[float, float
             ordered[index, :first] = ordered[index, infinite:] = centres[-1]
     with np.errstate(all="ignore"):
         offsets = ordered - np.array(centres)[:, None] if any(centres) else ordered
-        rest = offsets[:, : width % _PIECE]
-        pieces = offsets[:, width % _PIECE :].reshape(len(offsets), width // _PIECE, _PIECE)
-        totals, squares = offsets.sum(axis=1), np.vecdot(pieces, pieces).sum(axis=1) + np.vecdot(rest, rest)
+        totals, squares = offsets.sum(axis=1), np.einsum("ij,ij->i", offsets, offsets)
         means = totals / counts
         return list(zip((means + centres).tolist(), np.abs(squares - totals * means).tolist(), strict=True))
 
