@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test prove speed accuracy accuracy-check lint install
+.PHONY: demo test prove speed accuracy accuracy-check floors neighbours lint install
 
 demo: $(UV)
 	$(UV) sync --locked --inexact --no-dev --extra demo --python $(PYTHON)
@@ -32,6 +32,28 @@ accuracy: $(UV)
 accuracy-check: $(UV)
 	$(UV) sync --locked --inexact --group benchmark --python $(PYTHON)
 	$(BIN)/python benchmarks/accuracy_check.py
+
+FLOORS := .tools/floors
+AT_FLOORS := $(UV) pip install --quiet --python $(FLOORS)
+# Between them, these reach every dependency.
+SMOKE := tests/tables tests/server/api tests/store tests/channels tests/rendering tests/estimators tests/engines \
+	tests/cli tests/client/test_client.py tests/server/test_proxies.py tests/test_timing.py
+
+# Installs the lowest version of each dependency that pyproject.toml allows: first a plain install, then the extras.
+# An older Starlette's test client needs httpx.
+floors: $(UV)
+	$(UV) venv --quiet --clear --python $(PYTHON) $(FLOORS)
+	$(AT_FLOORS) --resolution lowest-direct --requirements pyproject.toml --editable .
+	$(FLOORS)/bin/python tests/plain_install.py
+	$(UV) pip compile --quiet --python $(FLOORS) --resolution lowest-direct --all-extras pyproject.toml -o $(FLOORS)/pins.txt
+	$(AT_FLOORS) --requirements $(FLOORS)/pins.txt --group smoke httpx
+	$(FLOORS)/bin/pytest -n auto --maxprocesses 4 $(or $(ARGS),$(SMOKE))
+
+# Fails if driftgauge and its extras cannot be installed beside one of these. It installs nothing.
+neighbours: $(UV)
+	for other in 'mlflow>=3.19' 'prefect>=3.10' 'apache-airflow>=3.4.1' 'pandas>=2.3,<3'; do \
+		echo "$$other" | $(UV) pip compile --quiet --python $(PYTHON) --all-extras pyproject.toml - >/dev/null || exit; \
+	done
 
 lint: install
 	$(BIN)/ruff check .
