@@ -249,6 +249,14 @@ def test_a_client_that_takes_a_status_field_for_an_option_can_put_the_monitor_ba
         client.put_monitor(name, fire_afterr=3)
 
 
+def test_segments_past_the_limit_are_pooled_in_a_profile_that_the_client_makes(client, name, monkeypatch):
+    monkeypatch.setattr(packing, "MOST_SENT_CELLS", 0)
+    few, many = (rows(count=3000) | {"shop": [f"s{index % shops}" for index in range(3000)]} for shops in (3, 150))
+    client.put_monitor(name, segment_by=["shop"])
+    client.put_reference(name, few)
+    assert client.send(name, many).rows == client.compare(few, many, segment_by=["shop"]).rows.current == 3000
+
+
 def test_the_client_is_loaded_on_demand_and_without_the_server():
     script = (
         "import sys, driftgauge; assert 'httpx2' not in sys.modules; driftgauge.Client; "

@@ -85,6 +85,17 @@ def test_values_of_an_ignored_column_never_leave(client, proxy, name):
     assert json.loads(proxy.writes[-1].body) == [{"Email": True, "user": {"name": True, "age": 30}}, {"Email": None}]
 
 
+def test_fields_of_an_ignored_record_never_leave_unless_they_cut_the_table(client, proxy, name):
+    client.put_monitor(name, columns={"user": {"ignore": True}}, segment_by=["user.tier"])
+    row = {"x": 1, "user": {"email": "ann@example.com", "home": {"city": "Oslo"}, "tier": "gold"}}
+    client.send(name, [row] * 30)
+    client.logger(name).log(row)
+    client.close()
+    assert [(b"ann@" in one.body, b"Oslo" in one.body, b"gold" in one.body) for one in proxy.writes[1:]] == [
+        (False, False, True)
+    ] * 2
+
+
 def test_rows_are_flushed_at_exit_by_a_process_and_by_its_forked_child(client, name):
     client.put_monitor(name)
     script = f"""

@@ -29,7 +29,7 @@ def pack_samples(table: Any, monitor: Monitor, reading: Mapping[str, Any]) -> by
     windows = None if options.timestamp and options.window else 0
 
     def summarise(source: Opened) -> Profile:
-        return _with_empty_columns_untyped(profile_of(source, options.layout(known), newest_windows=windows))
+        return _with_empty_columns_untyped(profile_of(source, options.layout(known, ()), newest_windows=windows))
 
     return _pack(table, options, _habits(monitor), summarise, read_here=bool(reading))
 
@@ -52,7 +52,7 @@ def pack_pair(reference: Any, current: Any, options: Options) -> tuple[bytes, by
     expected = _as_reference(source, options)
 
     def summarise(source: Opened) -> Profile:
-        return profile_of(source, options.layout(expected.layout.types), newest_windows=0)
+        return profile_of(source, options.layout(expected.layout.types, expected.segments), newest_windows=0)
 
     first = _as_it_is(reference, source, options) or expected.to_bytes()
     return first, _pack(current, options, habits_of(source), summarise)
@@ -107,12 +107,11 @@ def _pack(
 
 def _as_it_is(table: Any, source: Opened | None, options: Options) -> bytes | None:
     """The rows of a small table, if they can go as they are. `source` is the table as read, if it has been."""
-    ignored = ignored_columns(options)
     if _is_path(table):
         # Arrow would not carry how the file writes numbers and dates, and the server knows what earlier files settled.
-        return None if ignored else _small_file(Path(table))
+        return None if ignored_columns(options) else _small_file(Path(table))
     if isinstance(source, Table) and source.rows * len(source.columns) <= MOST_SENT_CELLS:
-        return _as_arrow(source, ignored)
+        return _as_arrow(source, set(filter(options.ignores, source.columns)))
     return None
 
 

@@ -22,6 +22,7 @@ from driftgauge.client import stopping
 from driftgauge.client.connection import ApiError, Connection, path_of, to_json
 from driftgauge.client.packing import ignored_columns, options_of
 from driftgauge.errors import ConflictError, InputError
+from driftgauge.profiles.layout import enclosing
 from driftgauge.replies import Monitor
 from driftgauge.tables.habits import name_key
 
@@ -254,8 +255,8 @@ def _as_json(row: Mapping[str, Any]) -> bytes:
 
 def _as_body(rows: list[_Row], monitor: Monitor) -> bytes:
     options = options_of(monitor, {})
-    ignored = ignored_columns(options)
-    hidden, kept = set(map(name_key, ignored)), (monitor.column_types.keys() | options.named_columns) - ignored
+    hidden = set(map(name_key, ignored_columns(options)))
+    kept = {name for name in monitor.column_types.keys() | options.named_columns if not options.ignores(name)}
     records = []
     for row in rows:
         record = pydantic_core.from_json(row.json)
@@ -276,7 +277,7 @@ def _masked(record: dict[str, Any], hidden: Collection[str], kept: Collection[st
         name = prefix + key
         if isinstance(value, dict):
             _masked(value, hidden, kept, f"{name}.")
-        elif name not in kept and name_key(name) in hidden:
+        elif name not in kept and any(name_key(one) in hidden for one in (name, *enclosing(name))):
             record[key] = None if value is None or value != value or not str(value).strip() else True
     return record
 
