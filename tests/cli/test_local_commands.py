@@ -52,7 +52,7 @@ def test_json_is_pythons_report_under_the_same_options(files, capsys):
         (["compare", "old.csv", "same.csv", "--treshold", "1"], "--treshold"),
         (["compare", "old.csv", "same.csv", "--threshold", "high"], "'threshold'"),
         (["compare", "old.csv", "same.csv", "--timestamp", "when"], "'when' is not in the table"),
-        (["compare", "old.csv", "."], "In the current table"),
+        (["compare", "old.csv", "*.parquet"], "In the current table"),
         (["serve", "--port", "70000"], "--port"),
     ],
 )

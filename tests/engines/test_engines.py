@@ -102,3 +102,8 @@ def test_an_empty_frame_has_the_types_of_the_profile_that_it_is_like(spread):
 def test_another_table_is_refused():
     with pytest.raises(driftgauge.InputError, match="not a Spark or Dask DataFrame"):
         engines.profile(rows())
+
+
+def test_any_name_is_a_name(spread):
+    table = pl.DataFrame({"user.age": [1.5, 2.5] * 20, "a `b`": ["x", "y"] * 20})
+    assert_agree(engines.profile(spread(table, 2)), driftgauge.profile(table))

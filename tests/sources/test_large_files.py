@@ -35,7 +35,7 @@ def both_ways(in_batches, tmp_path):
         path.write_bytes(data.encode() if isinstance(data, str) else data)
         whole = driftgauge.profile(path, **options)
         in_batches(size=size)
-        assert isinstance(profiling.open_source(path, Options(**options)), profiling.LargeFile)
+        assert isinstance(profiling.open_source(path, Options(**options)), profiling.InBatches)
         batched = driftgauge.profile(path, **options)
         assert_agree(batched, whole)
         return batched
@@ -169,3 +169,10 @@ def test_the_progress_bar_shows_only_on_a_terminal(in_batches, tmp_path, monkeyp
     driftgauge.profile(path)
     printed = capsys.readouterr()
     assert (printed.out, bool(printed.err), "Reading [red]table.csv" in printed.err) == ("", terminal, terminal)
+
+
+def test_a_file_has_one_encoding(in_batches, tmp_path):
+    (tmp_path / "table.csv").write_bytes(lines("x,y", lambda n: f"{n},é").encode() + "1,é\n".encode("cp1252"))
+    in_batches()
+    with pytest.raises(driftgauge.InputError, match="not utf_8"):
+        driftgauge.profile(tmp_path / "table.csv")

@@ -20,6 +20,7 @@ from support.service import Api, hour, refusal
 LOW = {
     "max_unpacked_bytes": 100_000,
     "max_cells": 1000,
+    "max_rows": 900,
     "max_json_values": 5000,
     "max_columns": 10,
     "max_nesting": 3,
@@ -69,6 +70,8 @@ PAST = [
     ("max_cells", 413, lambda: batch(334)),
     ("max_cells", 413, lambda: parquet(pl.DataFrame({"x": [0] * 1001}))),
     ("max_cells", 413, lambda: workbook(data=[["a", "b"], *[[]] * 600, [1, 2]])),
+    ("max_rows", 413, lambda: b"a\n" + b"1\n" * 901),
+    ("max_rows", 413, lambda: parquet(pl.DataFrame({"x": [0] * 901}))),
     ("max_json_values", 413, lambda: b"[" + b"{}," * 2600 + b"{}]"),
     ("max_columns", 413, lambda: b"a," * 11 + b"\n"),
     ("max_columns", 413, lambda: WIDE),
@@ -117,6 +120,16 @@ def test_input_at_the_limits_is_taken(serve):
 def test_a_small_body_cannot_be_padded_into_a_huge_table(body):
     with pytest.raises(TooLargeError, match="MAX_PADDING"):
         table_of(body, limits=Limits())
+
+
+@pytest.mark.parametrize(
+    ("row", "millions", "limit"), [(b"1\n", 99, "ROWS"), (b"1," * 9 + b"1\n", 9, "UNPACKED_BYTES")]
+)
+def test_a_small_gzip_of_very_many_short_cells_is_refused(sqlite_api, row, millions, limit):
+    header = b",".join(b"c%d" % place for place in range(len(row) // 2)) + b"\n"
+    body = gzip.compress(header) + gzip.compress(row * 10**6) * millions
+    sqlite_api.ok("PUT", "/v1/monitors/m", json={})
+    assert f"MAX_{limit}" in refusal(sqlite_api.post("/v1/monitors/m/samples", content=body), 413)["detail"]
 
 
 def test_a_large_gzip_body_below_the_limit_is_read_whole():

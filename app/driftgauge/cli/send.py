@@ -9,6 +9,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from driftgauge.cli.flags import options_from_flags
 from driftgauge.cli.remote import add_server_flags, client_from_flags
+from driftgauge.cli.table_arguments import FORMS, table_at
 from driftgauge.errors import InputError
 from driftgauge.tables import ReadOptions
 from driftgauge.wording import counted
@@ -16,7 +17,7 @@ from driftgauge.wording import counted
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("monitor", help="The monitor's name.")
-    parser.add_argument("file", help="A table, of any size, or a saved profile.")
+    parser.add_argument("file", nargs="+", help=f"A table of any size or a saved profile, as {FORMS}.")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--reference", action="store_true", help="Make it the new reference, and the monitor if missing.")
     kind.add_argument("--replace", action="store_true", help="Replace the windows that its rows touch.")
@@ -34,13 +35,13 @@ def run(arguments: Namespace) -> int:
     reading = options_from_flags(arguments, ReadOptions).model_dump(exclude_unset=True)
     if arguments.reference and key is not None:
         raise InputError("--idempotency-key is only for samples. Leave it out.")
-    with client_from_flags(arguments) as client:
+    with client_from_flags(arguments) as client, table_at(*arguments.file) as table:
         if arguments.reference:
-            made = client.put_reference(monitor, arguments.file, **reading)
+            made = client.put_reference(monitor, table, **reading)
             answer = made.model_dump_json(ensure_ascii=True)
             words = f"Reference version {made.version} of {monitor} has {counted(made.rows, 'row')}."
         else:
-            sent = client.send(monitor, arguments.file, replace=arguments.replace, idempotency_key=key, **reading)
+            sent = client.send(monitor, table, replace=arguments.replace, idempotency_key=key, **reading)
             answer = sent.model_dump_json()
             verb = "had already stored" if sent.duplicate else "stored"
             words = f"{monitor} {verb} {counted(sent.rows, 'row')} in {counted(sent.windows, 'window')}."

@@ -10,6 +10,7 @@ from driftgauge.options import Options, validated
 from driftgauge.profiles import Profile, Summary
 from driftgauge.rendering.displayed import DisplayedReport
 from driftgauge.report import Report
+from driftgauge.sources.many_files import as_paths
 from driftgauge.tables import NO_LIMITS, Limits
 from driftgauge.verdicts import History, judge, learn
 
@@ -17,10 +18,10 @@ from driftgauge.verdicts import History, judge, learn
 def compare(reference: Any, current: Any, **options: Any) -> DisplayedReport:
     """Measure how far `current` has drifted from `reference`, and judge whether that matters.
 
-    Each is a pandas, polars or Arrow table, a dict of columns, a list of records, a path or a `Profile`.
+    Each is a data frame, an array, a dict of columns, a list of records, a file, a folder, a glob or a `Profile`.
     The options are those of `driftgauge.options.Options`. Bad input raises `InputError`.
     """
-    report, _ = compare_profiled(reference, current, validated(Options, options))
+    report, _ = compare_profiled(as_paths(reference), as_paths(current), validated(Options, options))
     return DisplayedReport.model_construct(**dict(report))
 
 

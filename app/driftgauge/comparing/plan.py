@@ -10,7 +10,7 @@ import polars as pl
 from driftgauge.errors import InputError
 from driftgauge.profiles import Layout, NumericSummary, Profile, build_profile
 from driftgauge.sources.batches import counting_from
-from driftgauge.tables import NO_LIMITS, ColumnType, Reading, Table, conform, infer_types
+from driftgauge.tables import NO_LIMITS, ColumnType, Reading, Table, conform, infer_types, timestamp_columns
 from driftgauge.tables.values.columns import as_numbers
 from driftgauge.tables.values.inference import are_codes
 from driftgauge.wording import quoted
@@ -46,7 +46,11 @@ class Plan:
             if not error.row:
                 raise
             # The batch that holds the faulty row will give its true number.
-            scored = {name: values for name, values in sample.columns.items() if name != layout.timestamp}
+            scored = {
+                name: values
+                for name, values in sample.columns.items()
+                if name not in timestamp_columns(layout.timestamp)
+            }
             types = infer_types(
                 replace(sample, columns=scored), layout.types | dict.fromkeys(layout.segment_by, "categorical")
             )
@@ -62,7 +66,8 @@ class Plan:
         """`profile_all` reads every batch. It is called again if a column turns out to be of another type."""
         try:
             profile = profile_all(self)
-            mistyped = [name for name in profile.whole.columns if self._holds_labels(profile, name)]
+            numeric = profile.whole.of_kind(NumericSummary)
+            mistyped = [name for name, column in numeric.items() if self._holds_labels(name, column)]
         except MistypedError as error:
             mistyped = list(error.args)
         if not mistyped:
@@ -103,8 +108,9 @@ class Plan:
             batch = replace(batch, notation=self.model.notation, date_format=self.model.date_format)
             with counting_from(rows):
                 profile = build_profile(batch, layout, newest_windows=self.newest_windows)
+            numeric = profile.whole.of_kind(NumericSummary)
             for name, values in _numbers_as_text(batch, profile.layout.types):
-                if name not in self.given and _has_codes(values, profile.whole.columns[name]):
+                if name not in self.given and _has_codes(values, numeric[name]):
                     raise MistypedError(name)
                 if name in self.witnesses:
                     self._check_marks(name, values, rows)
@@ -127,12 +133,9 @@ class Plan:
                 column=name,
             )
 
-    def _holds_labels(self, profile: Profile, name: str) -> bool:
-        """Words among a few numbers are labels. Words so many as to matter otherwise were in the sample."""
-        column = profile.whole.columns[name]
-        if name in self.given or not (isinstance(column, NumericSummary) and column.unparsable):
-            return False
-        return len(column.values) <= 10
+    def _holds_labels(self, name: str, column: NumericSummary) -> bool:
+        """Words among a few numbers are labels. Enough words to matter otherwise would be in the sample."""
+        return name not in self.given and column.unparsable > 0 and len(column.values) <= 10
 
 
 def merge_all(profiles: Sequence[Profile]) -> Profile:
@@ -147,11 +150,10 @@ def _within_limits(profile: Profile) -> Profile:
 
 
 def _numbers_as_text(table: Table, types: dict[str, ColumnType]) -> list[tuple[str, pl.Series]]:
-    numeric = {name: values for name, values in table.columns.items() if types.get(name) == "numeric"}
-    texts = (pl.String, pl.Categorical, pl.Enum)
-    return [(name, values.cast(pl.String)) for name, values in numeric.items() if values.dtype in texts]
+    texts = {name: values for name, values in table.columns.items() if values.dtype == pl.String}
+    return [(name, values) for name, values in texts.items() if types.get(name) == "numeric"]
 
 
-def _has_codes(values: pl.Series, summary: object) -> bool:
-    whole = isinstance(summary, NumericSummary) and (summary.values == np.floor(summary.values)).all()
+def _has_codes(values: pl.Series, summary: NumericSummary) -> bool:
+    whole = (summary.values == np.floor(summary.values)).all()
     return bool(whole and are_codes(values))

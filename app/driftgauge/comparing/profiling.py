@@ -7,15 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from driftgauge.comparing.plan import Plan
 from driftgauge.errors import InputError, TooLargeError
 from driftgauge.options import Options, validated
-from driftgauge.profiles import MAGIC, Layout, Profile, build_profile
+from driftgauge.profiles import MAGIC, LabelSummary, Layout, NumericSummary, Profile, build_profile
 from driftgauge.profiles.encoding import decode
 from driftgauge.profiles.layout import CUT_OPTIONS
 from driftgauge.rendering.progress import progress_bar
 from driftgauge.sources import open_batches
 from driftgauge.sources.batches import Batches
+from driftgauge.sources.many_files import as_paths, open_files
 from driftgauge.tables import (
     NO_LIMITS,
     Habits,
@@ -28,6 +31,7 @@ from driftgauge.tables import (
     read_table,
     unpack,
 )
+from driftgauge.tables.values.flags import flags_in, spelling_of
 from driftgauge.wording import quoted
 
 # Up to this many cells a profile stays exact.
@@ -48,10 +52,10 @@ class Upload:
 
 
 @dataclass(frozen=True)
-class LargeFile:
-    """A file that has only been looked through. It is read, in batches, when it is profiled."""
+class InBatches:
+    """Rows that have only been looked through. They are read, in batches, when they are profiled."""
 
-    path: Path
+    name: str
     batches: Batches
     reading: Reading
     habits: Habits
@@ -61,16 +65,16 @@ class LargeFile:
         def tables(advance: Callable[[float], None]) -> Iterator[Table]:
             rows = 0
             for table in self.batches.read():
-                advance(rows / self.batches.rows)
+                advance(rows / max(1, self.batches.rows))
                 rows += table.rows
                 yield table
 
         plan = Plan.settle(self.batches.sample, self.reading, layout, newest_windows)
-        with _opening(self.path), progress_bar(f"Reading {self.path.name}") as advance:
+        with _opening(self.name), progress_bar(f"Reading {self.name}") as advance:
             return plan.carry_out(lambda plan: plan.profile(tables(advance), exact=self.exact))
 
 
-Opened = Table | Profile | LargeFile
+Opened = Table | Profile | InBatches
 
 
 def profile(table: Any, *, like: Profile | None = None, **options: Any) -> Profile:
@@ -80,7 +84,7 @@ def profile(table: Any, *, like: Profile | None = None, **options: Any) -> Profi
     `like` copies those, and the column types, from another profile, so that the two can merge.
     """
     parsed, layout = profiling_options(like, options)
-    return profile_of(open_source(table, parsed, habits=Habits().expecting(layout.types)), layout)
+    return profile_of(open_source(as_paths(table), parsed, habits=habits_of(like)), layout)
 
 
 def profiling_options(like: Profile | None, options: dict[str, Any]) -> tuple[Options, Layout]:
@@ -98,19 +102,20 @@ def cut_options(source: Any) -> dict[str, Any]:
 def open_source(
     source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habits | None = None, *, shrunk: bool = False
 ) -> Opened:
-    """Like `load`, but a large file is left to be read in batches. `shrunk` says that its profile need not be exact."""
-    if not isinstance(source, str | os.PathLike):
-        return load(source, options, limits, habits)
-    path, reading = Path(source), reading_of(options, limits, habits, trusted=True)
-    with _opening(source), progress_bar(f"Looking through {path.name}") as advance:
-        # A pipe can be read only once.
-        batches = open_batches(path, reading, advance) if path.is_file() else None
+    """Like `load`, but what may be large is left to be read in batches. `shrunk` lets its profile be approximate."""
+    where = Path(source) if isinstance(source, str | os.PathLike) else source
+    name, reading = (
+        where.name if isinstance(where, Path) else "the table",
+        reading_of(options, limits, habits, trusted=True),
+    )
+    with _opening(where), progress_bar(f"Looking through {name}") as advance:
+        batches = open_batches(where, reading, advance)
     if batches is None:
         return load(source, options, limits, habits)
     exact = not shrunk and batches.rows <= min(
         MOST_EXACT_FILE_ROWS, MOST_EXACT_CELLS // max(1, len(batches.sample.columns))
     )
-    return LargeFile(path, batches, reading, conform(batches.sample, reading, options.timestamp).habits, exact)
+    return InBatches(name, batches, reading, conform(batches.sample, reading, options.timestamp).habits, exact)
 
 
 def reading_of(options: Options, limits: Limits, habits: Habits | None, *, trusted: bool) -> Reading:
@@ -118,16 +123,19 @@ def reading_of(options: Options, limits: Limits, habits: Habits | None, *, trust
 
 
 def load(source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habits | None = None) -> Table | Profile:
-    """Read a path, an upload or a table in memory. A file may also hold a serialised profile.
+    """Read files, an upload or a table in memory. A file may also hold a serialised profile.
 
     `habits` are what earlier files settled. A `Table` or a `Profile` has been read already.
     """
     if isinstance(source, Table | Profile):
         return source
-    if isinstance(source, str | os.PathLike):
-        with _opening(source):
-            source = Upload(Path(source).read_bytes(), trusted=True)
     reading = reading_of(options, limits, habits, trusted=not isinstance(source, Upload) or source.trusted)
+    source = Path(source) if isinstance(source, str | os.PathLike) else source
+    with _opening(source):
+        if files := open_files(source, reading, lambda share: None):
+            return conform(Table.stacked(list(files.read())), reading, options.timestamp)
+        if isinstance(source, Path):
+            source = Upload(source.read_bytes(), trusted=True)
     try:
         if not isinstance(source, Upload):
             return conform(read_table(source, limits), reading, options.timestamp)
@@ -140,19 +148,27 @@ def load(source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habi
 
 
 @contextmanager
-def _opening(path: str | os.PathLike[str]) -> Iterator[None]:
-    if "\0" in str(path):
-        raise InputError(f"The file {quoted(str(path), 200)} cannot be read: its name holds a NUL. Check its path.")
+def _opening(where: Any) -> Iterator[None]:
     try:
         yield
-    except (OSError, UnicodeEncodeError) as error:
-        reason = getattr(error, "strerror", error)
-        raise InputError(f"The file {quoted(str(path), 200)} cannot be read: {reason}. Check its path.") from None
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        # A path that holds a NUL or half a character gives a ValueError.
+        if not (isinstance(error, OSError) or isinstance(where, Path | list | tuple)):
+            raise
+        name, reason = getattr(error, "filename", None) or where, getattr(error, "strerror", error)
+        raise InputError(f"The file {quoted(str(name), 200)} cannot be read: {reason}. Check its path.") from None
 
 
-def habits_of(source: Opened) -> Habits:
+def habits_of(source: Opened | None) -> Habits:
     """What `source` settles about later files. A profile keeps its columns' names, but not their order."""
-    return Habits().expecting(source.layout.types) if isinstance(source, Profile) else source.habits
+    if not isinstance(source, Profile):
+        return source.habits if source else Habits()
+    distinct: dict[str, Any] = {name: column.names for name, column in source.whole.of_kind(LabelSummary).items()}
+    distinct |= {name: column.values for name, column in source.whole.of_kind(NumericSummary).items()}
+    flags = {name: spelling_of(flags_in(pl.Series(values))) for name, values in distinct.items() if 0 < len(values) < 5}
+    return Habits(flags={name: true for name, true in flags.items() if true}).expecting(source.layout.types)
 
 
 def profile_of(
@@ -160,7 +176,7 @@ def profile_of(
 ) -> Profile:
     if isinstance(source, Profile):
         return source.retyped(layout.types)
-    if isinstance(source, LargeFile):
+    if isinstance(source, InBatches):
         return source.profile(layout, newest_windows)
     built = build_profile(source, layout, limits, newest_windows=newest_windows)
     return built.shrink() if source.rows * len(source.columns) > MOST_EXACT_CELLS else built

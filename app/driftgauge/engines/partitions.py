@@ -5,11 +5,11 @@ from itertools import chain
 from typing import Any, Protocol
 
 from driftgauge.comparing.plan import MistypedError, Plan, merge_all
-from driftgauge.comparing.profiling import profiling_options, reading_of
+from driftgauge.comparing.profiling import habits_of, profiling_options, reading_of
 from driftgauge.errors import InputError
 from driftgauge.profiles import Profile
 from driftgauge.sources.batches import BATCH_CELLS
-from driftgauge.tables import NO_LIMITS, Habits, read_table
+from driftgauge.tables import NO_LIMITS, read_table
 
 # A refusal travels as a value, since an engine would retry a task that raised it, and bury its message.
 Outcome = Profile | InputError | MistypedError | None
@@ -36,7 +36,7 @@ def profile(engine: Engine, like: Profile | None, options: dict[str, Any]) -> Pr
             raise outcome
         return plan.profile([sample]) if outcome is None else outcome
 
-    reading = reading_of(parsed, NO_LIMITS, Habits().expecting(layout.types), trusted=True)
+    reading = reading_of(parsed, NO_LIMITS, habits_of(like), trusted=True)
     return Plan.settle(sample, reading, layout).carry_out(profile_all)
 
 

@@ -26,12 +26,18 @@ class Partitions:
     def takes_frame(self) -> bool:
         return hasattr(self.frame, "mapInArrow")
 
+    @cached_property
+    def _numbered(self) -> Any:
+        """`mapInArrow` looks each column up by name, and takes a dot or a backtick in one for syntax."""
+        return self.frame.toDF(*(f"c{place}" for place in range(len(self.frame.columns))))
+
     def sample(self, cells: int) -> Any:
         rows = max(1, cells // max(1, len(self.frame.columns)) // max(1, self._count))
-        return self.frame.mapInArrow(partial(_head, rows), self.frame.schema).toArrow()
+        heads = self._numbered.mapInArrow(partial(_head, rows), self._numbered.schema)
+        return heads.toArrow().rename_columns(self.frame.columns)
 
     def profile(self, plan: Plan) -> Outcome:
-        outcomes, left = self.frame.mapInArrow(partial(_profile, plan), _OUTCOMES), self._count
+        outcomes, left = self._numbered.mapInArrow(partial(_profile, plan, self.frame.columns), _OUTCOMES), self._count
         while left > FAN_IN:
             grouped = outcomes.selectExpr(f"number div {FAN_IN} as parent", "number", "outcome").groupBy("parent")
             outcomes, left = grouped.applyInArrow(_merge_group, _OUTCOMES), -(-left // FAN_IN)
@@ -45,12 +51,13 @@ def _head(rows: int, batches: Iterator[Any]) -> Iterator[Any]:
             return
 
 
-def _profile(plan: Plan, batches: Iterator[Any]) -> Iterator[Any]:
+def _profile(plan: Plan, names: list[str], batches: Iterator[Any]) -> Iterator[Any]:
     from pyspark import TaskContext
 
     context = TaskContext.get()
     number = context.partitionId() if context else 0
-    yield from _as_row(number, profile_partition(plan, number, _enlarged(batches))).to_batches()
+    tables = (table.rename_columns(names) for table in _enlarged(batches))
+    yield from _as_row(number, profile_partition(plan, number, tables)).to_batches()
 
 
 def _enlarged(batches: Iterator[Any]) -> Iterator[Any]:

@@ -1,9 +1,11 @@
 """What every source gives: a sample of its rows, and then all of them in batches."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from driftgauge.errors import InputError
 from driftgauge.tables.reading import Table
@@ -21,6 +23,24 @@ class Batches:
     sample: Table
     rows: int
     read: Callable[[], Iterator[Table]]
+
+
+def is_file(where: Any) -> bool:
+    """A pipe is not: it can be read only once."""
+    return isinstance(where, Path) and where.is_file()
+
+
+def regrouped(tables: Iterable[Table]) -> Iterator[Table]:
+    """Small tables are stacked into batches, since each batch has a fixed cost."""
+    held: list[Table] = []
+    cells = 0
+    for table in tables:
+        held.append(table)
+        if (cells := cells + table.rows * len(table.columns)) >= BATCH_CELLS:
+            yield Table.stacked(held)
+            held, cells = [], 0
+    if held:
+        yield Table.stacked(held)
 
 
 @contextmanager

@@ -7,10 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from driftgauge.errors import InputError
 from driftgauge.sources import batches
-from driftgauge.sources.batches import Batches, counting_from
+from driftgauge.sources.batches import Batches, counting_from, is_file
 from driftgauge.tables import Reading, Table
 from driftgauge.tables.formats.decoding import as_utf8
 from driftgauge.tables.formats.delimited import Dialect, end_of_rows, find_dialect, read_rows, with_line_feeds
@@ -23,7 +24,9 @@ _LONGEST_ROW = 2**24
 _NOT_ASCII = bytes(range(128, 256))
 
 
-def open_csv(path: Path, reading: Reading, advance: Callable[[float], None]) -> Batches | None:
+def open_csv(path: Any, reading: Reading, advance: Callable[[float], None]) -> Batches | None:
+    if not is_file(path):
+        return None
     file = _Csv(path, reading)
     return file.surveyed(advance) if file.is_large_csv() else None
 

@@ -1,51 +1,56 @@
 """A Parquet file that is too large to read at once."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
-import polars as pl
+import numpy as np
 
 from driftgauge.sources import batches
-from driftgauge.sources.batches import Batches
+from driftgauge.sources.batches import Batches, is_file
 from driftgauge.tables import Reading, Table
-from driftgauge.tables.formats.columnar import POLARS_ERRORS, damaged
+from driftgauge.tables.conforming import named_as_expected
+from driftgauge.tables.formats.columnar import open_parquet_file, refusing_damage, table_of_parquet
 from driftgauge.tables.formats.detecting import is_columnar
-from driftgauge.tables.formats.records import table_of_frame
 
 _SAMPLED_RUNS = 16
-_COLUMN_TURNS = 64
 
 
-def open_parquet(path: Path, reading: Reading, advance: Callable[[float], None]) -> Batches | None:
-    with path.open("rb") as file:
-        head = file.read(2**20)
-    if not (head.startswith(b"PAR1") and is_columnar(head)):
+def open_parquet(path: Any, reading: Reading, advance: Callable[[float], None]) -> Batches | None:
+    if not (is_file(path) and _is_parquet(path)):
         return None
-
-    def collect(query: pl.LazyFrame) -> pl.DataFrame:
-        try:
-            return query.collect()
-        except POLARS_ERRORS as error:
-            raise damaged("Parquet", error) from None
-
-    scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False, low_memory=True)
-    rows = collect(scan.select(pl.len())).item()
-    empty = collect(scan.head(0))
-    width = len(table_of_frame(empty, reading.limits).columns)
+    with refusing_damage("Parquet"), open_parquet_file(path) as file:
+        rows, width = file.metadata.num_rows, max(1, file.metadata.num_columns)
+        sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
     # Read whole, Parquet is many times faster and needs far less memory than text does, so it goes further.
     if rows * max(width, 6) <= 2.5 * batches.FEWEST_BATCHES * batches.BATCH_CELLS:
         return None
     size = max(_SAMPLED_RUNS, batches.BATCH_CELLS // width)
-    # For a slice polars may load its whole row group, which can be the whole file. So columns take turns.
-    step = -(-empty.width // _COLUMN_TURNS)
-    turns = [scan.select(pl.nth(range(first, min(first + step, empty.width)))) for first in range(0, empty.width, step)]
+    starts = np.cumsum([0, *sizes]).tolist()
 
-    def sliced(start: int, length: int) -> pl.DataFrame:
-        return pl.concat([collect(turn.slice(start, length)) for turn in turns], how="horizontal")
+    def read(length: int = size, group: int | None = None, every: int = 1) -> Iterator[Table]:
+        import pyarrow as pa
 
-    def read() -> Iterator[Table]:
-        return (table_of_frame(sliced(start, size), reading.limits) for start in range(0, rows, size))
+        row = starts[group or 0]
+        with refusing_damage("Parquet"), open_parquet_file(path) as file:
+            for number, batch in enumerate(file.iter_batches(length, None if group is None else [group])):
+                if not number % every:
+                    yield table_of_parquet(file, pa.Table.from_batches([batch]), reading.limits, row)
+                row += batch.num_rows
 
-    starts = sorted({rows * run // _SAMPLED_RUNS for run in range(_SAMPLED_RUNS)})
-    runs = [sliced(start, size // _SAMPLED_RUNS) for start in starts]
-    return Batches(table_of_frame(pl.concat(runs, rechunk=True), reading.limits), rows, read)
+    # A row group can be read only from its start. Of many groups, the start of each is enough.
+    groups = sorted({len(sizes) * run // _SAMPLED_RUNS for run in range(_SAMPLED_RUNS)})
+    each, length = -(-_SAMPLED_RUNS // len(groups)), size // _SAMPLED_RUNS
+    runs: list[Table] = []
+    for done, group in enumerate(groups):
+        advance(done / len(groups))
+        found = islice(read(length, group, max(1, sizes[group] // length // each)), each)
+        runs += [named_as_expected(table, reading.habits) for table in found]
+    return Batches(Table.stacked(runs), rows, read)
+
+
+def _is_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(2**20)
+    return head.startswith(b"PAR1") and is_columnar(head)

@@ -8,8 +8,10 @@ from driftgauge.tables.habits import Habits
 from driftgauge.tables.limits import NO_LIMITS, Limits
 from driftgauge.tables.reading import Reading, ReadOptions, Table
 from driftgauge.tables.values.columns import Column, ColumnType, as_labels, count_labels, read_column, type_column
+from driftgauge.tables.values.counters import calendar_columns
 from driftgauge.tables.values.inference import infer_types
-from driftgauge.tables.values.timestamps import calendar_columns, read_timestamps
+from driftgauge.tables.values.spelling import tidy_labels
+from driftgauge.tables.values.timestamps import Timestamp, read_timestamps, timestamp_columns
 
 __all__ = [
     "NO_LIMITS",
@@ -20,6 +22,7 @@ __all__ = [
     "ReadOptions",
     "Reading",
     "Table",
+    "Timestamp",
     "as_labels",
     "calendar_columns",
     "conform",
@@ -31,6 +34,8 @@ __all__ = [
     "read_column",
     "read_table",
     "read_timestamps",
+    "tidy_labels",
+    "timestamp_columns",
     "type_column",
     "unpack",
 ]

@@ -6,35 +6,43 @@ from dataclasses import replace
 import polars as pl
 
 from driftgauge.tables.habits import Habits
-from driftgauge.tables.reading import Reading, Table
+from driftgauge.tables.reading import BARE_COLUMN, Reading, Table
 from driftgauge.tables.values.dates import order_shown
+from driftgauge.tables.values.flags import flags_in, respelled, spelling_of
 from driftgauge.tables.values.numbers import Notation, marks_shown
+from driftgauge.tables.values.timestamps import Timestamp, timestamp_columns
 
 
-def conform(table: Table, reading: Reading, timestamp: str | None) -> Table:
-    """Spell the names as expected, apply `null_values`, and settle how numbers and timestamps are written.
+def conform(table: Table, reading: Reading, timestamp: Timestamp | None) -> Table:
+    """Spell names and flags as expected, apply `null_values`, and settle how numbers and timestamps are written.
 
     An option decides first, then what the table itself proves, then what earlier files proved.
     """
     options, earlier = reading.options, reading.habits.shown
-    columns = _named_as_expected(table, reading.habits)
+    columns = named_as_expected(table, reading.habits).columns
     if options.null_values:
         columns = {name: _without(values, options.null_values) for name, values in columns.items()}
+    flags = {}
+    for name, values in columns.items():
+        if (words := flags_in(values)) and (spelling := reading.habits.flags.get(name) or spelling_of(words)):
+            columns[name], flags[name] = respelled(values, words, spelling), spelling
     texts = {name: values for name, values in columns.items() if isinstance(values.dtype, pl.String)}
     shown = {}
-    if timestamp in texts and (order := order_shown(texts.pop(timestamp))):
+    times = [texts.pop(name) for name in timestamp_columns(timestamp) if name in texts]
+    if times and (order := order_shown(times[0])):
         shown["date_order"] = order
     # Kept by separator: a reference with semicolons and decimal commas says nothing about a clean file.
     decimal = f"decimal{table.separator}"
     marks = marks_shown(texts.values(), commas_only=table.separator != ";" and earlier.get(decimal) != ",")
     if len(marks) == 1:
         shown[decimal] = min(marks)
-    return replace(
-        table,
-        columns=columns,
+    return Table(
+        columns,
+        table.rows,
+        table.separator,
         notation=options.decimal or _notation(marks, table.separator, earlier.get(decimal)),
         date_format=options.date_format or shown.get("date_order") or earlier.get("date_order") or None,
-        habits=Habits(tuple(columns), shown),
+        habits=Habits(tuple(columns), shown, flags=flags),
     )
 
 
@@ -49,9 +57,12 @@ def _notation(marks: set[str], separator: str, earlier: str | None) -> Notation:
     return "unknown" if marks or separator == ";" else "plain"
 
 
-def _named_as_expected(table: Table, habits: Habits) -> dict[str, pl.Series]:
-    respelled = habits.respellings(table.columns)
-    columns = {respelled.get(name, name): values for name, values in table.columns.items()}
+def named_as_expected(table: Table, habits: Habits) -> Table:
+    spellings = habits.respellings(table.columns)
+    columns = {spellings.get(name, name): values for name, values in table.columns.items()}
+    columns |= {name: values for name, values in table.spare.items() if name in habits.names and name not in columns}
+    if by_place := _names_by_place(table.unnamed, columns, habits):
+        columns = {by_place.get(name, name): values for name, values in columns.items()}
     nulls = {name: columns[name] for name in columns.keys() - habits.names if not columns[name].count()}
     # A nested record that is null in every row still has its fields.
     for field in habits.names if nulls else ():
@@ -60,7 +71,18 @@ def _named_as_expected(table: Table, habits: Habits) -> dict[str, pl.Series]:
         if parent is not None and field not in columns:
             columns.pop(parent, None)
             columns[field] = nulls[parent]
-    return columns
+    return replace(table, columns=columns, spare={}, unnamed=())
+
+
+def _names_by_place(unnamed: tuple[str, ...], columns: dict[str, pl.Series], habits: Habits) -> dict[str, str]:
+    """An array or a lone series stands for the expected columns that are absent, if there are just as many."""
+    if not unnamed or not columns.keys() >= set(unnamed) or not set(unnamed).isdisjoint(habits.names):
+        return {}
+    absent = [name for name in habits.columns or habits.names if name not in columns]
+    if len(unnamed) == 1 and BARE_COLUMN in absent:
+        return {unnamed[0]: BARE_COLUMN}
+    in_order = bool(habits.columns) or len(absent) == 1
+    return dict(zip(unnamed, absent, strict=True)) if in_order and len(absent) == len(unnamed) else {}
 
 
 def _without(values: pl.Series, nulls: list[str]) -> pl.Series:
@@ -69,8 +91,7 @@ def _without(values: pl.Series, nulls: list[str]) -> pl.Series:
     for null in nulls:
         with suppress(ValueError):
             numbers.append(float(null))
-    if values.dtype in (pl.String, pl.Categorical, pl.Enum):
-        values = values.cast(pl.String)
+    if values.dtype == pl.String:
         cells = values.str.strip_chars()
         found = cells.is_in([null.strip() for null in nulls])
         if numbers:

@@ -16,17 +16,17 @@ class Habits:
     """`columns` are the reference's names in its order, and `other_names` are any more that are expected.
 
     `shown` holds what files have proved, such as their date order. Where they disagree it holds "", which settles
-    nothing. `numeric` names the columns that will be read only as numbers, so that a reader need not keep their text.
+    nothing. `flags` has, for each column of flags, its word for true.
     """
 
     columns: tuple[str, ...] = ()
     shown: Mapping[str, str] = field(default_factory=dict)
     other_names: tuple[str, ...] = ()
-    numeric: frozenset[str] = frozenset()
+    flags: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Habits":
-        return cls(tuple(stored.get("columns", ())), stored.get("shown", {}))
+        return cls(tuple(stored.get("columns", ())), stored.get("shown", {}), flags=stored.get("flags", {}))
 
     @classmethod
     def told(cls, shown: Any) -> "Habits":
@@ -41,7 +41,8 @@ class Habits:
         return cls(shown=shown)
 
     def to_json(self) -> dict[str, Any]:
-        return {"columns": list(self.columns), "shown": dict(self.shown)}
+        flags = {"flags": dict(self.flags)} if self.flags else {}
+        return {"columns": list(self.columns), "shown": dict(self.shown), **flags}
 
     @property
     def names(self) -> list[str]:
@@ -52,10 +53,11 @@ class Habits:
 
     def joined(self, later: "Habits") -> "Habits":
         agreed = {habit: way if self.shown.get(habit, way) == way else "" for habit, way in later.shown.items()}
-        return Habits(self.columns or later.columns, {**self.shown, **agreed})
+        return Habits(self.columns or later.columns, {**self.shown, **agreed}, flags={**later.flags, **self.flags})
 
     def overruled_by(self, reference: "Habits") -> "Habits":
-        return Habits(reference.columns or self.columns, {**self.shown, **reference.shown})
+        shown, flags = {**self.shown, **reference.shown}, {**self.flags, **reference.flags}
+        return Habits(reference.columns or self.columns, shown, flags=flags)
 
     def respellings(self, names: Iterable[str]) -> dict[str, str]:
         """The expected spelling of each name that differs from just one only in case or spaces."""

@@ -14,6 +14,7 @@ _REFUSALS: dict[str, tuple[type[InputError], str, str]] = {
     "max_unpacked_bytes": (TooLargeError, "The data unpacks to more than {} bytes", "Send it in parts"),
     "max_unpack_seconds": (TooLargeError, "The file takes more than {} seconds to unpack", "Send it in parts"),
     "max_cells": (TooLargeError, "The table has more than {} cells", "Send it in parts or as a profile"),
+    "max_rows": (TooLargeError, "The table has more than {} rows", "Send it in parts or as a profile"),
     "max_padding": (TooLargeError, "The table has more than {} cells for each one given", "Send fewer columns"),
     "max_json_values": (TooLargeError, "The JSON holds more than {} values", "Send it in parts or as Parquet"),
     "max_columns": (TooLargeError, "The table has more than {} columns", "Send fewer"),
@@ -37,6 +38,7 @@ class Limits(BaseModel):
         60, gt=0, description="The longest that an xlsx, Parquet or Arrow file may take to unpack."
     )
     max_cells: int = Field(100_000_000, gt=0, description="The most rows times columns in one table.")
+    max_rows: int = Field(10_000_000, gt=0, description="The most rows in one table.")
     max_padding: int = Field(
         200, gt=0, description="The most cells for each one given, once short rows and missing keys are padded."
     )
@@ -59,6 +61,7 @@ class Limits(BaseModel):
     def check_shape(self, rows: int, columns: int) -> None:
         self.check("max_columns", columns)
         self.check("max_cells", rows * columns)
+        self.check("max_rows", rows)
 
     def check_padding(self, cells: int, given: int) -> None:
         """Without this, a body too small to count as heavy could ask for `max_cells` nulls."""

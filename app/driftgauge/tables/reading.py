@@ -2,7 +2,7 @@
 
 import codecs
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
@@ -14,11 +14,14 @@ from driftgauge.errors import InputError
 from driftgauge.tables.habits import Habits
 from driftgauge.tables.limits import NO_LIMITS, Limits
 from driftgauge.tables.values.numbers import Notation
+from driftgauge.tables.values.spelling import as_text
 from driftgauge.wording import quoted
 
 # PostgreSQL cannot index a longer name when each character takes four bytes.
 LONGEST_NAME = 500
 LAST_HEADER_LINE = 10_000
+# The name of a column that came with none.
+BARE_COLUMN = "value"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 # Python has these codecs, but no file is saved in them, and some take quadratic time.
 _NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
@@ -108,6 +111,10 @@ class Table:
     notation: Notation = "plain"
     date_format: str | None = None
     habits: Habits = field(default_factory=Habits)
+    # Until it is conformed: what becomes a column only if one of that name is expected, such as an unnamed index;
+    # and the columns that take the expected names by their place, such as those of an array.
+    spare: dict[str, pl.Series] = field(default_factory=dict)
+    unnamed: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, named: Iterable[tuple[str, pl.Series]]) -> "Table":
@@ -128,6 +135,29 @@ class Table:
                     column=name,
                 )
         return cls({name: values.alias("") for name, values in pairs}, rows)
+
+    @classmethod
+    def stacked(cls, tables: Sequence["Table"]) -> "Table":
+        """The rows of all. A column that one lacks is null there."""
+        columns = {}
+        for name in dict.fromkeys(name for table in tables for name in table.columns):
+            pieces = [table.columns.get(name, pl.Series().clear(table.rows)) for table in tables]
+            kinds = {piece.dtype for piece in pieces if piece.count()} or {pieces[0].dtype}
+            if len(kinds) > 1:
+                pieces, kinds = list(map(as_text, pieces)), {pl.String()}
+            blank = pl.Series(dtype=kinds.pop())
+            columns[name] = pl.concat(
+                [piece if piece.count() else blank.clear(len(piece)) for piece in pieces]
+            ).rechunk()
+        return cls(columns, sum(table.rows for table in tables), max(table.separator for table in tables))
+
+    def head(self, rows: int) -> "Table":
+        """A copy, which does not keep the other rows in memory."""
+        places = np.arange(min(rows, self.rows))
+        # Text is copied by joining it, since a gathered cell still points into its column's buffers.
+        gathered = {name: values[places] for name, values in self.columns.items()}
+        columns = {name: cells + "" if cells.dtype == pl.String else cells for name, cells in gathered.items()}
+        return replace(self, columns=columns, rows=len(places))
 
     def filtered(self, kept: np.ndarray) -> "Table":
         return replace(

@@ -205,3 +205,27 @@ def test_a_header_that_begins_as_zlib_does_is_not_unpacked():
 )
 def test_options_apply_to_numbers_between_commas(options, numbers):
     assert cells("a,b\n1.234,x\n7,y\n", **options)["a"] == numbers
+
+
+@pytest.mark.parametrize("options", [{}, {"separator": " "}], ids=str)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "city    price  count\nZürich   1.5      10\nOslo     2.25     20  \n  Rome   3\t30\n",
+        "     city  price  count\r\n0  Zürich   1.50     10\r\n1    Oslo   2.25     20\r\n2    Rome   3.00     30\r\n",
+    ],
+    ids=["by hand", "by pandas"],
+)
+def test_columns_that_are_lined_up_with_spaces(text, options):
+    assert cells(text, **options) == TRUTH
+
+
+def test_spaces_in_quotes_and_around_an_empty_field_are_kept():
+    assert cells('a      b\n"x  y"   1\nz      2\n', separator=" ") == {"a": ["x  y", "z"], "b": [1, 2]}
+    assert cells("a b c\n1  3\n4 5 6\n", separator=" ") == {"a": [1, 4], "b": [None, 5], "c": [3, 6]}
+    assert "Row 2 has too few fields" in str(refused("a   b   c\n1   2   3\n4       6\n", separator=" "))
+
+
+def test_one_year_can_name_a_column():
+    assert cells("Country,2015\nPeru,31\nChad,14.1\n") == {"Country": ["Peru", "Chad"], "2015": [31, 14.1]}
+    assert "header=false" in str(refused("Ann,2015\nBo,1987\nCy,2001\n"))

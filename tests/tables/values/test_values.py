@@ -1,13 +1,16 @@
 """Numbers, nulls and timestamps, however they are spelled."""
 
 import math
-from datetime import datetime
+from datetime import date, datetime, time
+from zoneinfo import ZoneInfo
 
+import numpy as np
+import polars as pl
 import pytest
 
 import driftgauge
 from driftgauge.comparing.profiling import Upload
-from driftgauge.tables import infer_types, read_timestamps
+from driftgauge.tables import Reading, ReadOptions, conform, infer_types, read_timestamps
 from support.files import cells, refused, table_of
 
 NUMERIC = {"columns": {"x": {"type": "numeric"}}}
@@ -188,3 +191,49 @@ def test_a_bad_timestamp_is_refused_by_its_row(written, options, words):
         times(["2024-01-31", written], **options)
     assert (caught.value.row, caught.value.column) == (2, "at")
     assert words in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("days", "clocks", "options"),
+    [
+        (["2024-01-31"] * 2, ["00:05:00", "15:04"], {}),
+        (["31/01/2024"] * 2, ["00.05.00", "3:04 PM"], {}),
+        ([20240131] * 2, [5, 1504], {}),
+        ([date(2024, 1, 31)] * 2, pl.Series([time(0, 5), time(15, 4)]), {}),
+        (np.array(["2024-01-31"] * 2, "M8[ns]"), np.array([5, 904], "m8[m]"), {}),
+        (["2024-01-31 00:00:00"] * 2, ["1899-12-31 00:05:00", "1899-12-31 15:04:00"], {}),
+        (["24.031"] * 2, ["00h05", "15h04"], {"date_format": "%y.%j %Hh%M"}),
+    ],
+    ids=range(7),
+)
+def test_a_date_and_a_time_in_two_columns(days, clocks, options):
+    table = conform(table_of({"day": days, "time": clocks}), Reading(ReadOptions(**options)), ("day", "time"))
+    read = read_timestamps(table, ("day", "time"), "Europe/Oslo") / 1e6
+    assert read.tolist() == seconds("2024-01-30T23:05", "2024-01-31T14:04")
+
+
+@pytest.mark.parametrize("zone", ["America/Vancouver", "Australia/Lord_Howe", "Africa/Casablanca", "America/Santiago"])
+def test_a_local_time_is_the_instant_that_zoneinfo_gives(zone):
+    walls = np.arange("2026-01-01", "2028-01-01", np.timedelta64(47, "m"), "M8[m]")
+    assert times(walls, timezone=zone) == [wall.replace(tzinfo=ZoneInfo(zone)).timestamp() for wall in walls.tolist()]
+
+
+@pytest.mark.parametrize(
+    ("written", "length"),
+    [
+        *(
+            ("0 days 00:01:30.500000", 90.5),
+            ("-1 days +23:59:00", -60),
+            ("3 days", 259_200),
+            ("1 day, 0:00:01", 86_401),
+        ),
+        *(("-00:01:00", -60), ("1 mon 1 day -01:00:00", 2_674_800), ("36:00:00", 129_600), ("-PT1M30S", -90)),
+    ],
+)
+def test_durations_as_programs_write_them(written, length):
+    assert cells({"x": [written, "NaT"]}) == {"x": [length, None]}
+
+
+def test_periods_and_slots_stay_labels():
+    table = {"term": ["1 year", "2 years"], "plan": ["P1M", "P1Y"], "slot": ["09:00", "14:00"], "due": ["1 day", "no"]}
+    assert cells(table) == table

@@ -20,6 +20,7 @@ from driftgauge.wording import quoted
 _SEPARATORS = ("\t", ";", "|", ",")
 _HEAD_BYTES = 2**18
 _LONGEST_LINE = 2**24
+_CELL_BYTES = 16
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
@@ -32,6 +33,8 @@ class Dialect:
     start: int
     line: int
     width: int
+    # Whether runs of spaces line the columns up, so that a run is one separator.
+    aligned: bool = False
 
 
 def read_csv(text: bytes, reading: Reading) -> Table:
@@ -53,10 +56,19 @@ def read_rows(text: bytes, dialect: Dialect, reading: Reading, stretch: Stretch 
     dialect = replace(dialect, width=max([dialect.width, *(note.count(dialect.separator) + 1 for note in notes)]))
     lines = text.count(b"\n", dialect.start, -1) + 1
     reading.limits.check_shape(lines, dialect.width)
+    # However short its text, a parsed cell takes this much memory.
+    reading.limits.check("max_unpacked_bytes", lines * dialect.width * _CELL_BYTES)
     # A filled cell takes two bytes at least, with its separator.
     reading.limits.check_padding(lines * dialect.width, len(text) // 2)
-    cells = trimmed(parse_rows(memoryview(text)[dialect.start :], dialect), dialect.heading, stretch)
+    rows = memoryview(text)[dialect.start :]
+    cells = trimmed(parse_rows(_squeezed(rows) if dialect.aligned else rows, dialect), dialect.heading, stretch)
     names = dialect.heading.names
+    if dialect.aligned and len(short := cells.to_series(len(names or cells.columns) - 1).is_null().arg_true()):
+        raise InputError(
+            f"Row {short[0] + 1} has too few fields, and spaces cannot show which is missing. Write NA in each empty "
+            "field and quotes around each name or value that holds a space, or save the file with commas.",
+            row=short[0] + 1,
+        )
     for values in cells.get_columns()[len(names) :] if names else ():
         if len(overflowing := is_filled(values).arg_true()):
             raise _too_many_fields(f"Row {overflowing[0] + 1}", dialect, overflowing[0] + 1)
@@ -74,6 +86,8 @@ def find_dialect(text: bytes, reading: Reading) -> Dialect:
     if header_line:
         lines[: header_line - 1] = ["\n"] * len(lines[: header_line - 1])
     separator = separator or _find_separator(lines, reading)
+    if aligned := separator == " " and _are_aligned(lines):
+        lines = [_squeezed(line.encode()).decode() for line in lines]
     rows, ends = _split(lines, separator)
     reading.limits.check("max_columns", max(map(len, rows), default=0))
     if b"\n" not in text and sum(map(len, rows)) != len(reading.habits.columns):
@@ -86,7 +100,7 @@ def find_dialect(text: bytes, reading: Reading) -> Dialect:
         if _has_row_labels(heading.names, body, "".join(lines[line : line + 1]), separator):
             heading = replace(heading, names=["", *heading.names])
     width = max(map(len, [heading.names or [""], *body]))
-    return Dialect(separator, heading, sum(map(len, raw[:line])), line + 1, width)
+    return Dialect(separator, heading, sum(map(len, raw[:line])), line + 1, width, aligned)
 
 
 def parse_rows(rows: bytes | memoryview, dialect: Dialect) -> pl.DataFrame:
@@ -118,6 +132,28 @@ def end_of_rows(text: bytes, separator: str, most: int) -> int:
     while (found := closed.match(text, 0, end)) and found.end() < end:
         end = text.rfind(b"\n", 0, found.end()) + 1
     return end
+
+
+def _squeezed(text: bytes | memoryview) -> bytes:
+    """With one space between fields, and none at the ends of lines."""
+    pieces = re.split(rb"((?<![^ \t\n])%b)" % _QUOTED, b"".join([b"\n", text, b"\n"]))
+    pieces[::2] = [re.sub(rb" ?(\r?\n) ?", rb"\1", re.sub(rb"[ \t]+", b" ", piece)) for piece in pieces[::2]]
+    return b"".join(pieces)[1:-1]
+
+
+def _are_aligned(lines: list[str]) -> bool:
+    """Not if single spaces already part every row alike under a full header: two together are then an empty field."""
+    rows = _rows_and_heights(lines, " ")[0]
+    return bool(rows) and (len(set(map(len, rows))) > 1 or not all(rows[0][1:]) or not any(row[0] for row in rows))
+
+
+def _form_columns(lines: list[str]) -> bool:
+    """Whether runs of spaces part every line into as many fields, among them numbers."""
+    rows = [line.split() for line in lines if line.strip()]
+    if len(rows) < 3 or sum("  " in line.strip() for line in lines) < len(rows) / 2:
+        return False
+    alike = len({len(row) for row in rows[1:]}) == 1 and len(rows[1]) - len(rows[0]) in (0, 1) and len(rows[0]) > 1
+    return alike and any(kind_of(cell) == "number" for cell in rows[1])
 
 
 def _parse(text: bytes, dialect: Dialect, *, truncate: bool = False) -> pl.DataFrame:
@@ -203,6 +239,8 @@ def _find_separator(lines: list[str], reading: Reading) -> str:
             # Counted in lines, since a wrong separator makes several rows of a quoted cell that has line breaks.
             widths = Counter(len(rows[index]) for index in run for _ in range(heights[index]))
             fits.append(((widths.total(), max(widths.values())), separator, rows, run))
+    if not fits and len(reading.habits.columns) != 1 and _form_columns(lines):
+        return " "
     if not fits:
         # One column, whose values may hold any mark.
         return next((separator for separator in (",", "\t", "|", ";") if separator not in head), "\x1f")
@@ -267,4 +305,4 @@ def _has_row_labels(names: Row, body: list[Row], first_line: str, separator: str
     distinct = len({row[0] for row in body}) == len(body)
     # A quote escaped with a backslash also splits a field in two.
     longer = longer and '\\"' not in first_line
-    return longer and distinct and any(row[-1] for row in body) and (separator == "\t" or first_line.startswith('"'))
+    return longer and distinct and any(row[-1] for row in body) and (separator in "\t " or first_line.startswith('"'))

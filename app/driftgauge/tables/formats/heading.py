@@ -182,6 +182,10 @@ class _Head:
         below = [_cell(self.rows[row], place) for row in self.wide[1:_BODY_ROWS] for place in places]
         if all(map(_is_year, cells)) and len(set(cells)) == len(cells) > 1:
             return bool(below) and not any(map(_is_year, below))
+        if len(cells) == 1 and _is_year(cells[0]) and _count(self.rows[index]) > 1:
+            # One year proves less, so most numbers below it must be of another size, or have fractions.
+            numbers = [cell for cell in below if kind_of(cell) == "number"]
+            return sum(cell.isdecimal() and 1000 <= int(cell) <= 4000 for cell in numbers) < len(numbers) / 2
         counting = cells == list(map(str, range(len(cells)))) and len(cells) == _count(self.rows[index])
         return counting and len(self.rows[index]) > 1 and all(not cell.isdigit() for cell in below or ["0"])
 

@@ -28,7 +28,12 @@ _SPARE_BYTES = 2**28
 # A child keeps much of the memory that it has used, so one that has grown by more than this is not kept.
 _MOST_GROWTH = 2**29
 # Threads' stacks count towards the cap, and Rust can hang if it prints a backtrace with no memory left.
-_CHILD_SETTINGS = {"POLARS_MAX_THREADS": "2", "RUST_BACKTRACE": "0"}
+# Arrow's own allocator reserves a gigabyte at a time, which would count too.
+_CHILD_SETTINGS = {
+    **dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS"), "2"),
+    "RUST_BACKTRACE": "0",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
 _idle: SimpleQueue["subprocess.Popen[bytes]"] = SimpleQueue()
 
 

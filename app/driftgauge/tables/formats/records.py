@@ -1,20 +1,23 @@
-"""Python and JSON values as a table. Every value decides its column's type, not just the first few."""
+"""Python and JSON values as a table."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from driftgauge.errors import InputError
+from driftgauge.tables.formats.converting import converted
 from driftgauge.tables.limits import Limits
-from driftgauge.tables.reading import Table
+from driftgauge.tables.reading import BARE_COLUMN, Table
+from driftgauge.tables.values.spelling import text_of
 from driftgauge.wording import quoted
 
-BARE_COLUMN = "value"
-_PANDAS_INDEX = "__index_level_0__"
+_SAVED_INDEX = re.compile(r"__index_level_\d+__")
+# What such an index is called after `reset_index`, in a CSV file, and when pandas has read that file.
+_INDEX_NAMES = ("index", "column_1", "Unnamed: 0")
 _WRAPPERS = ("data", "records", "rows", "results", "instances")
 _SHAPES = 'Send {"column": [values]}, [{"column": value}] or one record.'
 
@@ -29,7 +32,7 @@ def table_of_values(data: Any, limits: Limits) -> Table:
         return Table({}, 0)
     if isinstance(data, list | tuple) and isinstance(data[0], Mapping | list | tuple):
         return table_of_records(data, limits)
-    return table_of_columns([(BARE_COLUMN, data)], limits)
+    return replace(table_of_columns([(BARE_COLUMN, data)], limits), unnamed=(BARE_COLUMN,))
 
 
 def table_of_records(records: Sequence[Any], limits: Limits) -> Table:
@@ -51,21 +54,21 @@ def table_of_columns(named: Iterable[tuple[Any, Any]], limits: Limits, keys: int
         for column in _flattened(str(name), values, limits, 1):
             columns.append(column)
             # The fields of a frame's struct are all given; those of nested records only where they are filled.
-            given += len(values) if isinstance(values, pl.Series) else column[1].count()
+            given += column[1].count() if isinstance(values, list | tuple) else len(values)
             limits.check_shape(len(values), len(columns))
             limits.check_padding(len(values) * len(columns), given)
     return Table.of(columns)
 
 
-def table_of_frame(frame: pl.DataFrame, limits: Limits) -> Table:
-    columns = dict(zip(frame.columns, frame.get_columns(), strict=True))
-    # pandas saves its row numbers under this name once rows have been filtered out.
-    if _PANDAS_INDEX in columns and columns[_PANDAS_INDEX].dtype.is_integer():
-        del columns[_PANDAS_INDEX]
-    if any(isinstance(values.dtype, pl.Struct) for values in columns.values()):
-        return table_of_columns(columns.items(), limits)
-    limits.check_shape(frame.height, len(columns))
-    return Table.of(columns.items())
+def table_of_frame(named: Iterable[tuple[Any, Any]], limits: Limits) -> Table:
+    """A data frame's columns, among which pandas may have saved an index that has no name."""
+    table = table_of_columns(named, limits)
+    saved = {name: values for name, values in table.columns.items() if _SAVED_INDEX.fullmatch(name)}
+    columns = {name: values for name, values in table.columns.items() if name not in saved}
+    spare = {name: values for name, values in saved.items() if not values.dtype.is_integer()}
+    if len(spare) == 1:
+        spare |= dict.fromkeys(_INDEX_NAMES, *spare.values())
+    return Table(columns, table.rows, spare=spare)
 
 
 def _fields(records: Sequence[Mapping[Any, Any]], limits: Limits) -> Iterator[tuple[Any, list[Any]]]:
@@ -76,49 +79,19 @@ def _fields(records: Sequence[Mapping[Any, Any]], limits: Limits) -> Iterator[tu
 
 def _flattened(name: str, values: Any, limits: Limits, depth: int) -> Iterator[tuple[str, pl.Series]]:
     limits.check("max_nesting", depth)
-    column = _series_of(values)
+    column = converted(values)
     fields: Iterable[tuple[Any, Any]] = ()
     if isinstance(column, list):
         fields = _fields([value if isinstance(value, Mapping) else {} for value in column], limits)
         others = [None if isinstance(value, Mapping) else value for value in column]
-        if any(map(_as_text, others)) or not any(column):
+        if any(map(text_of, others)) or not any(column):
             yield from _flattened(name, others, limits, depth)
-    elif column.dtype == pl.Struct:
-        fields = zip(column.struct.fields, column.struct.unnest(), strict=True)
+    elif isinstance(column, dict):
+        fields = column.items()
     else:
         yield name, column
     for field, inner in fields:
         yield from _flattened(f"{name}.{field}", inner, limits, depth + 1)
-
-
-def _series_of(values: Any) -> pl.Series | list[Any]:
-    """One column, or a list if it holds records. Mixed values become text, to be typed as a CSV column would be."""
-    if isinstance(values, pl.Series):
-        return values
-    if hasattr(values, "isna"):
-        return _of_pandas(values)
-    if isinstance(values, np.ndarray):
-        if values.ndim != 1:
-            raise InputError(f"An array with {values.ndim} dimensions is not a column. {_SHAPES}")
-        if values.dtype.kind in "biuf":
-            return pl.Series(values)
-        values = values.astype("datetime64[us]").tolist() if values.dtype.kind == "M" else values.tolist()
-    if hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__"):
-        return pl.Series(values)
-    kinds = set(map(type, values)) - {type(None)}
-    if any(issubclass(kind, Mapping) for kind in kinds):
-        return list(values)
-    try:
-        if kinds == {int, float}:
-            return pl.Series(values, dtype=pl.Float64)
-        if kinds <= {int} or kinds in ({float}, {str}, {bool}):
-            return pl.Series(values)
-    except (OverflowError, TypeError, UnicodeError):
-        pass  # A whole number too large for any dtype, or text that fails again below.
-    try:
-        return pl.Series([_as_text(value) for value in values], dtype=pl.String)
-    except UnicodeError:
-        raise InputError("A value is not valid Unicode: it holds half of a surrogate pair. Mend its source.") from None
 
 
 def _of_mapping(data: Mapping[Any, Any], limits: Limits) -> Table:
@@ -175,27 +148,5 @@ def _is_row_label(key: Any) -> bool:
     return str(key)[:4].isdigit()
 
 
-def _of_pandas(values: Any) -> pl.Series | list[Any]:
-    """Read through numpy where that is possible, so that pandas users do not need pyarrow."""
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
-        return pl.Series(values.to_numpy())
-    if values.dtype.kind == "M":
-        naive = pl.Series(values.to_numpy(dtype="datetime64[us]"))
-        return naive.dt.replace_time_zone("UTC") if getattr(values.dtype, "tz", None) else naive
-    if hasattr(values.array, "__arrow_array__") and getattr(values.dtype, "storage", None) == "pyarrow":
-        return pl.Series(values.array.__arrow_array__())
-    return _series_of(values.astype(object).to_numpy(na_value=None))
-
-
 def _is_column(values: Any) -> bool:
     return hasattr(values, "__len__") and not isinstance(values, str | bytes | Mapping)
-
-
-def _as_text(value: Any) -> str | None:
-    if value is None or (isinstance(value, float) and value != value):
-        return None
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    if isinstance(value, datetime):
-        return (value.astimezone(UTC) if value.tzinfo else value).isoformat()
-    return str(value)

@@ -1,6 +1,7 @@
 """Spreadsheets. A sheet's cells are read as text, and then as those of a CSV file are."""
 
 import io
+import re
 import zipfile
 import zlib
 from typing import TYPE_CHECKING, Literal
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 
 # A first sheet with fewer rows than this, before a much larger one, may be a cover or a summary.
 _COVER_ROWS = 20
+# A spreadsheet keeps a duration or a time of day as a date soon after its day zero, at the end of 1899.
+_EARLY_DATE = r"^(189|190)\d-\d\d-\d\d \d\d:"
+_BUILT_IN_FORMATS = {"18": "h:mm", "19": "h:mm", "20": "h:mm", "21": "h:mm", "46": "[h]:mm:ss"}
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError, ValueError)
 
 
@@ -29,6 +33,8 @@ def read_workbook(data: bytes, reading: Reading) -> Table:
         book = fastexcel.read_excel(_with_errors_as_text(data, reading.limits) if data.startswith(b"PK") else data)
         sheet, text = _chosen_sheet(book, reading)
         cells = _with_exact_numbers(book, sheet, text, reading.limits)
+        if any(values.str.contains(_EARLY_DATE).any() for values in cells):
+            cells = _with_durations(cells, _load(book, sheet, "duration", reading.limits), _time_formats(data))
     except InputError:
         raise
     except (fastexcel.FastExcelError, *_ZIP_ERRORS) as error:
@@ -94,7 +100,7 @@ def _chosen_sheet(book: "ExcelReader", reading: Reading) -> tuple[str, pl.DataFr
 def _load(
     book: "ExcelReader",
     name: str,
-    dtype: Literal["string", "float", "boolean"],
+    dtype: Literal["string", "float", "boolean", "duration"],
     limits: Limits,
     *,
     visible_only: bool = False,
@@ -116,6 +122,31 @@ def _with_exact_numbers(book: "ExcelReader", name: str, text: pl.DataFrame, limi
         # A fourth decimal keeps the number 1.234 from being taken for thousands, as the text 1.234 might be.
         exact = numbers.cast(pl.String).str.strip_suffix(".0").str.replace(r"^(-?[1-9]\d{0,2}\.\d{3})$", "${1}0")
         columns.append(exact.zip_with(is_number, cells))
+    return pl.DataFrame(columns)
+
+
+def _time_formats(data: bytes) -> set[str]:
+    """Which of `elapsed` and `clock` the workbook's formats show. fastexcel does not tell a cell's own format."""
+    if not data.startswith(b"PK") or "xl/styles.xml" not in (archive := zipfile.ZipFile(io.BytesIO(data))).namelist():
+        return set()
+    styles = archive.read("xl/styles.xml").decode(errors="replace")
+    codes = re.findall(r'formatCode="([^"]*)"', styles)
+    codes += [_BUILT_IN_FORMATS.get(number, "") for number in re.findall(r'numFmtId="(\d+)"', styles)]
+    kinds = {"elapsed": r"(?i).*\[(h+|m+|s+)\].*", "clock": r"(?i)(\[\$.*\])?h+:[^dy]*"}
+    return {kind for kind, pattern in kinds.items() if any(re.fullmatch(pattern, code) for code in codes)}
+
+
+def _with_durations(cells: pl.DataFrame, spans: pl.DataFrame, formats: set[str]) -> pl.DataFrame:
+    """Where the formats leave a doubt, they are written as on a clock, and told apart as in a CSV file."""
+    columns = []
+    for text, span in zip(cells, spans, strict=True):
+        millis = span.dt.total_milliseconds()
+        if millis.count() and (millis < (3650 if "elapsed" in formats else 1) * 86_400_000).cast(pl.Int8).median():
+            seconds = "PT" + (millis / 1000).cast(pl.String) + "S"
+            clock = (millis * 10**6).cast(pl.Time, strict=False).dt.to_string("%H:%M:%S%.f")
+            spelled = seconds if formats == {"elapsed"} else clock.fill_null(seconds)
+            text = spelled.zip_with(millis.is_not_null(), text).alias(text.name)
+        columns.append(text)
     return pl.DataFrame(columns)
 
 

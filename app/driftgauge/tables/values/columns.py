@@ -1,9 +1,7 @@
 """A column read as a given type."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
-from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -11,7 +9,9 @@ from numpy.typing import NDArray
 
 from driftgauge.errors import InputError
 from driftgauge.tables.reading import Table
+from driftgauge.tables.values.durations import seconds_of
 from driftgauge.tables.values.numbers import NULL_SPELLINGS, DoubtfulNumberError, Notation, parse_numbers
+from driftgauge.tables.values.spelling import as_text, is_plain, tidy_labels
 from driftgauge.wording import quoted
 
 # Only numeric and categorical columns keep values. An `empty` column has shown no value to tell its type by.
@@ -20,8 +20,6 @@ ColumnType = Literal["numeric", "categorical", "identifier", "text", "date", "ig
 _NULLS_AS_TYPED = sorted(
     {case(word) for word in NULL_SPELLINGS for case in (str.lower, str.upper, str.title)} | {"NaN", "NaT"}
 )
-_NOT_PLAIN = (pl.Object, pl.Binary, pl.Duration, pl.Null)
-_BOOLEAN_SPELLINGS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 
 @dataclass(slots=True)
@@ -42,7 +40,7 @@ def read_column(table: Table, name: str, column_type: ColumnType) -> Column:
     try:
         return Column(column_type, *_as_numbers(values, table.notation))
     except DoubtfulNumberError as doubt:
-        row = (_as_text(values) == doubt.cell).arg_true()[0] + 1
+        row = (as_text(values) == doubt.cell).arg_true()[0] + 1
         raise InputError(
             f"Row {row} has {quoted(doubt.cell)} in column {quoted(name)}, where the mark could set off decimals or "
             "thousands. Set decimal=. if this file writes a half as 0.5, or decimal=, if it writes 0,5.",
@@ -56,7 +54,7 @@ def type_column(values: pl.Series, column_type: ColumnType) -> Column:
     if column_type == "numeric":
         return Column(column_type, *as_numbers(values))
     if column_type == "categorical":
-        return Column(column_type, values if _is_plain(values) else _as_text(values))
+        return Column(column_type, values if is_plain(values) else as_text(values))
     return Column(column_type, is_filled(values, spelled_nulls=column_type in ("date", "identifier")))
 
 
@@ -70,30 +68,35 @@ def _as_numbers(values: pl.Series, notation: Notation) -> tuple[pl.Series, pl.Se
     if isinstance(dtype, pl.Float64):
         return values, None
     if isinstance(dtype, pl.Duration):
-        return values.dt.total_microseconds() / 1e6, None
+        return (values.dt.total_microseconds() / 1e6).round(6), None
     if isinstance(dtype, pl.Decimal):
         # Through text, so that 0.1 is the same float as it is in a CSV file.
         return values.cast(pl.String).cast(pl.Float64), None
     if dtype.is_numeric() or isinstance(dtype, pl.Null):
         return values.cast(pl.Float64), None
-    return parse_numbers(_as_text(values), notation)
+    numbers, words = parse_numbers(as_text(values), notation)
+    if words is None or numbers.count():
+        return numbers, words
+    # Among plain numbers, `3 days` is a cell that failed. With none, the column may be one of durations.
+    seconds = seconds_of(words)
+    return seconds, words.set(seconds.is_not_null(), None) if seconds.count() < words.count() else None
 
 
 def as_labels(values: pl.Series) -> pl.Series:
-    """Labels as typed, apart from outer spaces, Unicode normalisation and the spellings of true and false."""
-    text = _as_text(values)
+    """Each cell as a tidy label. An empty one is a null."""
+    text = as_text(values)
     typed = text.unique().drop_nulls().to_list()
-    labels = [label or None for label in _tidied(typed)]
+    labels = [label or None for label in tidy_labels(typed)]
     untidy = {cell: label for cell, label in zip(typed, labels, strict=True) if label != cell}
     return text.replace(untidy) if untidy else text
 
 
 def count_labels(values: pl.Series) -> tuple[list[str], NDArray[np.int64]]:
     """The labels, and how often each occurs. Counting comes first, so that only the distinct values need tidying."""
-    distinct, counts = _value_counts(values)
-    text = _as_text(distinct)
+    distinct, counts = value_counts(values)
+    text = as_text(distinct)
     cells = [cell or "" for cell in text.to_list()] if text.has_nulls() else text.to_list()
-    labels = _tidied(cells)
+    labels = tidy_labels(cells)
     # Values that differ can read alike, as times within a second do.
     if labels == cells and (text is distinct or len(set(labels)) == len(labels)):
         return (labels, counts) if all(labels) else (list(filter(None, labels)), counts[list(map(bool, labels))])
@@ -104,35 +107,14 @@ def count_labels(values: pl.Series) -> tuple[list[str], NDArray[np.int64]]:
     return list(counted), np.array(list(counted.values()), dtype=np.int64)
 
 
-def _value_counts(values: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
+def value_counts(values: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
     """Counting 64-bit hashes takes less than half the time of counting text."""
     hashes = values.hash()
     firsts, keys = hashes.arg_unique().to_numpy(), hashes.to_numpy()
     return values[firsts[keys[firsts].argsort()]], np.unique(keys, return_counts=True)[1]
 
 
-def _tidied(cells: list[str]) -> list[str]:
-    """An empty label is a null."""
-    labels = list(map(partial(normalize, "NFC"), map(str.strip, cells)))
-    return list(map(_BOOLEAN_SPELLINGS.get, labels, labels))
-
-
 def is_filled(values: pl.Series, *, spelled_nulls: bool = False) -> pl.Series:
     if values.dtype == pl.String:
         return ~values.str.strip_chars().is_in(_NULLS_AS_TYPED if spelled_nulls else [""]).fill_null(True)
     return values.is_not_nan().fill_null(False) if values.dtype.is_float() else values.is_not_null()
-
-
-def _is_plain(values: pl.Series) -> bool:
-    return not (values.dtype.is_nested() or isinstance(values.dtype, _NOT_PLAIN))
-
-
-def _as_text(values: pl.Series) -> pl.Series:
-    if isinstance(values.dtype, pl.String):
-        return values
-    if values.dtype.is_float():
-        # 7.0 is the label 7: pandas turns whole numbers into floats as soon as one is missing.
-        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if _is_plain(values) or values.dtype == pl.Null:
-        return values.cast(pl.String)
-    return pl.Series([None if value is None else str(value) for value in values.to_list()], dtype=pl.String)

@@ -9,10 +9,13 @@ import numpy as np
 import polars as pl
 
 from driftgauge.tables.reading import Table
-from driftgauge.tables.values.columns import ColumnType, as_numbers, count_labels, is_filled
+from driftgauge.tables.values.columns import ColumnType, as_numbers, is_filled, value_counts
+from driftgauge.tables.values.counters import RUN, are_ids, are_times, are_times_of_day
 from driftgauge.tables.values.dates import DATE
+from driftgauge.tables.values.durations import ISO_8601, SPELLED_OUT
 from driftgauge.tables.values.glancing import spaced
 from driftgauge.tables.values.numbers import CURRENCY, NULL_SPELLINGS, Notation
+from driftgauge.tables.values.spelling import as_text
 
 # A look at this many cells rules most types out, so that few columns need a full pass.
 _GLANCE = 200
@@ -23,13 +26,15 @@ _LONGEST_LABEL = 1000
 # Leading zeros, or more digits than a float holds, make a code and not a quantity.
 _CODE = r"^\s*(0\d+|\d{17,})\s*$"
 _WORD = re.compile(rf"(?!{CURRENCY})[^\W\d]")
+_CLOCK = re.compile(r"(?i)([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?( ?[ap]m)?")
+_SPELLED_OUT, _ISO_8601 = re.compile(SPELLED_OUT), re.compile(ISO_8601)
 _NUMBER_WORDS = {*NULL_SPELLINGS, "inf", "infinity"}
 
 
 def infer_types(table: Table, known: Mapping[str, ColumnType]) -> dict[str, ColumnType]:
     """The type of each column of `table`: the known one if there is one."""
     types = {
-        name: _infer(values, table.notation) if known.get(name, "empty") == "empty" else known[name]
+        name: _infer(values, name, table.notation) if known.get(name, "empty") == "empty" else known[name]
         for name, values in table.columns.items()
     }
     # A counter that comes alone is what the user wants compared.
@@ -39,28 +44,30 @@ def infer_types(table: Table, known: Mapping[str, ColumnType]) -> dict[str, Colu
     return types
 
 
-def _infer(values: pl.Series, notation: Notation) -> ColumnType:
+def _infer(values: pl.Series, name: str, notation: Notation) -> ColumnType:
     if values.null_count() == len(values):
         return "empty"
     dtype = values.dtype
-    if dtype.is_numeric() or isinstance(dtype, pl.Duration):
-        return _infer_numeric(as_numbers(values)[0] if isinstance(dtype, (pl.Decimal, pl.Duration)) else values)
+    if isinstance(dtype, pl.Duration):
+        return "numeric"
+    if dtype.is_numeric():
+        return _infer_numeric(as_numbers(values)[0] if isinstance(dtype, pl.Decimal) else values, name)
     if isinstance(dtype, pl.Boolean):
         return "categorical"
     if dtype.is_temporal():
         return "date"
-    if not isinstance(dtype, (pl.String, pl.Categorical, pl.Enum)):
-        return "text"
     values = values.drop_nulls() if values.has_nulls() else values
-    glance = spaced(values, _GLANCE).cast(pl.String)
+    glance = as_text(spaced(values, _GLANCE))
     cells = sorted(glance.value_counts().rows(), key=itemgetter(1), reverse=True)
+    if _is_duration(next((cell for cell, _ in cells if cell.strip().lower() not in NULL_SPELLINGS), "")):
+        return _infer_durations(values, cells) or _infer_text(values, cells)
     # Most label columns are ruled out here, without the cost of trying every notation of numbers on them.
     if not _add_up_to(len(glance) / 2, (count for cell, count in cells if _is_plain_word(cell))):
         words = as_numbers(glance, notation)[1]
         if words is None or words.count() < len(glance) / 2:
             numbers, words = as_numbers(values, notation)
-            if _are_quantities(numbers, words) and not are_codes(values.cast(pl.String)):
-                return _infer_numeric(numbers)
+            if _are_quantities(numbers, words) and not are_codes(as_text(values)):
+                return _infer_numeric(numbers, name)
     return _infer_text(values, cells)
 
 
@@ -104,9 +111,15 @@ def _infer_text(values: pl.Series, glance: list[tuple[str, int]]) -> ColumnType:
         return "date"
     if any(len(cell) > _LONGEST_LABEL for cell, _ in cells):
         return "text"
+    # A few times of day are slots, such as shifts. More than one for each hour is a clock.
+    if len(cells) > 24 and all(_CLOCK.fullmatch(cell) for cell, _ in cells):
+        return "date"
     if filled < _FEWEST_IDENTIFIERS or len(cells) < 0.5 * filled:
         return "categorical"
-    labels = count_labels(values)[1]
+    if values.dtype.is_nested() or all(cell[0] + cell[-1] in ("[]", "{}") for cell, _ in cells):
+        return "text"
+    distinct, counts = value_counts(values)
+    labels = counts[is_filled(distinct).to_numpy()]
     # The share of labels seen once estimates the share of future labels that will be new (Good, 1953).
     novelty = (labels == 1).sum() / labels.sum()
     if sum(cell.count(" ") * count for cell, count in cells) >= 3 * filled:
@@ -114,72 +127,35 @@ def _infer_text(values: pl.Series, glance: list[tuple[str, int]]) -> ColumnType:
     return "identifier" if novelty >= 0.8 else "categorical"
 
 
-def _infer_numeric(numbers: pl.Series) -> ColumnType:
-    if any(cell is not None and cell % 1 > 0 and cell < 1e9 for cell in numbers.slice(0, 8).to_list()):
+def _infer_durations(values: pl.Series, glance: list[tuple[str, int]]) -> ColumnType | None:
+    """Periods such as `2 years` are better known by their names."""
+    seconds, words = as_numbers(values)
+    timed = any(re.search(r"[:TD]|day", cell) for cell, _ in glance if _is_duration(cell))
+    if not timed or not _are_quantities(seconds, words):
+        return None
+    on_a_clock = all(_CLOCK.fullmatch(cell.strip()) for cell, _ in glance if _is_duration(cell))
+    return "date" if on_a_clock and are_times_of_day(_finite(seconds)) else "numeric"
+
+
+def _is_duration(cell: str) -> bool:
+    return len(cell := cell.strip()) > 2 and bool(_SPELLED_OUT.match(cell) or _ISO_8601.match(cell))
+
+
+def _infer_numeric(numbers: pl.Series, name: str) -> ColumnType:
+    if any(cell is not None and cell % 1 > 0 and cell < 1e4 for cell in numbers.slice(0, 8).to_list()):
         return "numeric"
-    glance = _finite(numbers.slice(0, _GLANCE))
+    glance = _finite(spaced(numbers, RUN))
+    if len(glance) < RUN / 2 and len(numbers) > RUN:
+        glance = _finite(numbers)
     if not len(glance):
-        if not is_filled(numbers).any():
-            return "empty"
-    elif len(glance) >= 5 and _are_compact_dates(glance):
-        return "date"
-    elif len(set(glance.tolist())) < 0.95 * len(glance) and glance.min() < 1e9 and not _are_in_order(glance):
+        return "numeric" if is_filled(numbers).any() else "empty"
+    if np.abs(glance).max() > 2.0**128:
         return "numeric"
-    values = _finite(numbers)
-    if len(values) < _FEWEST_IDENTIFIERS or np.abs(values).max() > 2.0**128:
-        return "numeric"
-    if _are_epoch_times(values):
+    if are_times(glance, name):
         return "date"
-    return "identifier" if (values == np.floor(values)).all() and _are_counted_off(values) else "numeric"
+    return "identifier" if are_ids(glance, lambda: _finite(numbers), name) else "numeric"
 
 
 def _finite(numbers: pl.Series) -> np.ndarray:
     values = numbers.cast(pl.Float64).to_numpy()
     return values[np.isfinite(values)]  # type: ignore[no-any-return]
-
-
-def _are_compact_dates(values: np.ndarray) -> bool:
-    """Such as 20240131."""
-    if values[0] < 1900_00_00 or not ((values >= 1900_00_00) & (values <= 2100_00_00) & (values % 1 == 0)).all():
-        return False
-    month, day = values // 100 % 100, values % 100
-    return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
-
-
-def _are_epoch_times(values: np.ndarray) -> bool:
-    """Seconds since 1970, or their thousandths, millionths or billionths.
-
-    They run in order from 2001 to 2065 or, in any order, cover an hour or more from 2014 to 2039 evenly.
-    """
-    lowest, highest = values.min(), values.max()
-    unit = next((unit for unit in (1, 1e3, 1e6, 1e9) if 1e9 * unit <= lowest < highest < 3e9 * unit), None)
-    if unit is None or highest - lowest < 30 * unit:
-        return False
-    recent = lowest >= 1.4e9 * unit and highest < 2.2e9 * unit and highest - lowest >= 3600 * unit
-    return _are_in_order(values) or (recent and _are_even(np.sort(values)))
-
-
-def _are_counted_off(values: np.ndarray) -> bool:
-    """Whether whole numbers are handed out, not measured."""
-    distinct = np.unique(values)
-    if len(distinct) < max(_FEWEST_IDENTIFIERS, len(values) / 10):
-        return False
-    gaps, repeats = np.diff(distinct), len(values) - len(distinct)
-    # Measurements packed this closely would have repeated about this many times.
-    by_chance = len(values) / (2 * np.median(gaps))
-    if by_chance >= 20 * (1 + repeats) and (gaps == 1).mean() >= 0.05:
-        return True
-    if np.ptp(distinct) > 2**53:
-        return not repeats and _are_even(distinct)
-    # A counter may skip numbers, and an order's number is on each of its lines.
-    steady = np.median(gaps) <= 100 and (not repeats or len(distinct) >= 200)
-    return bool(steady and _are_in_order(values) and _are_even(np.sort(values)))
-
-
-def _are_in_order(values: np.ndarray) -> bool:
-    earlier, later = values[:-1], values[1:]
-    return not (np.count_nonzero(earlier < later) and np.count_nonzero(earlier > later))
-
-
-def _are_even(ordered: np.ndarray) -> bool:
-    return bool(np.abs((ordered - ordered[0]) / np.ptp(ordered) - np.linspace(0, 1, len(ordered))).max() < 0.1)

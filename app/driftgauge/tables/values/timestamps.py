@@ -1,30 +1,38 @@
 """The event-time column."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import cast
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 
 from driftgauge.errors import InputError
 from driftgauge.tables.reading import Table
-from driftgauge.tables.values.columns import ColumnType, as_labels, as_numbers
+from driftgauge.tables.values.columns import as_labels
 from driftgauge.tables.values.dates import date_in_doubt, order_of, spelled_as_iso
+from driftgauge.tables.values.spelling import as_text
 from driftgauge.timing import EPOCH, INSTANT, rfc3339
 from driftgauge.wording import quoted
+
+# A column, or a column of dates and a column of times.
+Timestamp = str | tuple[str, str]
 
 _ISO_WITH_OFFSET, _ISO = "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f"
 _PLAINLY_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?)?")
 # A spreadsheet's number for 1 January 1970.
 _EXCEL_EPOCH = 25_569
-_FEWEST_CALENDAR_ROWS = 20
 _EARLIEST, _LATEST = ((datetime(year, 1, 1, tzinfo=UTC) - EPOCH) // INSTANT for year in (1000, 9000))
 
 
-def read_timestamps(table: Table, name: str, timezone: str, latest: datetime | None = None) -> np.ndarray:
+def read_timestamps(table: Table, timestamp: Timestamp, timezone: str, latest: datetime | None = None) -> np.ndarray:
     """Microseconds since the epoch. Times without an offset are in `timezone`, and none may be after `latest`."""
+    name, *clock = timestamp_columns(timestamp)
     values = table.require(name, "timestamp")
+    if clock:
+        values = _joined(values, table.require(clock[0], "timestamp"), table.date_format)
     micros = _to_micros(values, timezone, table.date_format)
     if micros.has_nulls():
         raise _refusal(values, micros.is_null(), name, table.date_format)
@@ -39,22 +47,22 @@ def read_timestamps(table: Table, name: str, timezone: str, latest: datetime | N
     return micros.to_numpy()
 
 
-def calendar_columns(table: Table, known: Mapping[str, ColumnType], times: np.ndarray, timezone: str) -> list[str]:
-    """The untyped columns that only repeat the timestamp's year, month, week or day, and so drift by design."""
-    untyped = [name for name in table.columns if name not in known]
-    if not untyped or table.rows < _FEWEST_CALENDAR_ROWS:
-        return []
-    rows = np.linspace(0, table.rows - 1, min(table.rows, 500)).astype(int)
-    instants = pl.Series(times[rows]).cast(pl.Datetime("us", "UTC"))
-    clocks = [instants.dt.convert_time_zone(zone).dt for zone in {timezone, "UTC"}]
-    parts = ("year", "month", "week", "day", "ordinal_day")
-    fields = np.array([getattr(clock, part)().to_numpy() for clock in clocks for part in parts])
-    glances = {name: as_numbers(table.columns[name].gather(rows))[0].to_numpy() for name in untyped}
-    # Not every row need agree: the column may follow another zone's midnight.
-    found = [name for name, glance in glances.items() if (fields == glance).mean(axis=1).max() >= 0.7]
-    # By itself, a flag that is nearly always 1 in January is more likely than a month.
-    telling = any(np.nanmin(glances[name]) > 1000 or len(np.unique(glances[name])) > 2 for name in found)
-    return found if telling else []
+def timestamp_columns(timestamp: Timestamp | None) -> tuple[str, ...]:
+    return () if timestamp is None else (timestamp,) if isinstance(timestamp, str) else tuple(timestamp)
+
+
+def _joined(days: pl.Series, times: pl.Series, date_format: str | None) -> pl.Series:
+    """A spreadsheet or a data frame gives a day the time 00:00, and a time some day or other."""
+    if isinstance(times.dtype, pl.Duration):
+        times = times.dt.total_nanoseconds().cast(pl.Time, strict=False)
+    day = as_text(days).str.strip_chars().str.replace(r"[T ]00:00(:00(\.0+)?)?(Z|\+00:?00)?$", "")
+    time = as_text(times).str.strip_chars().str.replace(r"^\d{4}-\d\d-\d\d[T ]", "")
+    if time.str.contains(r"^\d{1,6}$").all():
+        # As a number, 00:05 is 5. Only longer numbers beside it, or the pattern, tell it from five o'clock.
+        in_pattern = re.search(r"%H%M(%S)?", date_format or "")
+        digits = len(in_pattern[0]) if in_pattern else cast(int, time.str.len_bytes().max() or 0)
+        time = time.str.zfill(digits + digits % 2)
+    return day + " " + time
 
 
 def _refusal(values: pl.Series, unreadable: pl.Series, name: str, date_format: str | None) -> InputError:
@@ -154,13 +162,23 @@ def _from_epoch(numbers: pl.Series) -> pl.Series:
 
 
 def _localise(times: pl.Series, timezone: str) -> pl.Series:
-    def attempt(wall: pl.Series) -> pl.Series:
-        return wall.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null").dt.epoch("us")
+    """By `zoneinfo`, which also cuts the windows: polars has a zone database of its own, of another age.
 
+    A repeated time is the earlier one, and a time that the clocks skipped is from a clock not yet put forward.
+    """
     micros = _in_range(times.dt.epoch("us"))
     if timezone == "UTC":
         return micros
-    times = micros.cast(pl.Datetime("us"))
-    micros = attempt(times)
-    # A time in the hour that the clocks skipped comes from a clock that has not been put forward.
-    return micros.fill_null(attempt(times.dt.offset_by("1h"))) if micros.has_nulls() else micros
+    zone, wall = ZoneInfo(timezone), micros.fill_null(0).to_numpy() // 10**6
+
+    def offsets(seconds: np.ndarray) -> np.ndarray:
+        distinct, places = np.unique(seconds, return_inverse=True)
+        found = [zone.utcoffset(EPOCH + timedelta(seconds=second)) or timedelta() for second in distinct.tolist()]
+        return np.array([offset // INSTANT for offset in found], np.int64)[places]
+
+    # Only on a day when the clocks change need each time be looked up.
+    days = wall // 86_400 * 86_400
+    offset = offsets(days)
+    changing = offset != offsets(days + 86_400)
+    offset[changing] = offsets(wall[changing])
+    return micros - pl.Series(offset)
