@@ -176,3 +176,10 @@ def test_a_file_has_one_encoding(in_batches, tmp_path):
     in_batches()
     with pytest.raises(driftgauge.InputError, match="not utf_8"):
         driftgauge.profile(tmp_path / "table.csv")
+
+
+def test_current_rows_may_bring_any_number_of_segments(in_batches, tmp_path):
+    (path := tmp_path / "table.csv").write_text(lines("x,y", lambda n: f"1.25,s{n // 10 if n % 2 else 0}"))
+    in_batches(size=512)
+    report = driftgauge.compare({"x": [1.25] * 30, "y": ["s0"] * 30}, path, segment_by="y")
+    assert sum(segment.rows.current for segment in report.segments) == ROWS

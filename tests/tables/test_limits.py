@@ -79,8 +79,6 @@ PAST = [
     ("max_nesting", 422, lambda: batch(a={"b": {"c": {"d": 1}}})),
     ("max_label_length", 422, lambda: batch(note="é" * 21)),
     ("max_label_length", 422, lambda: profiled(batch(note="é" * 21))),
-    ("max_segments", 422, lambda: batch(4, shops=4)),
-    ("max_segments", 422, lambda: profiled(batch(4, shops=4))),
     ("max_summaries", 422, lambda: batch(60, hours=20, shops=3)),
     ("max_windows", 422, lambda: profiled(batch(31, hours=31))),
 ]
@@ -97,6 +95,22 @@ def test_input_past_a_limit_is_refused_by_name_at_every_route(serve, limit, stat
     ):
         assert f"DRIFTGAUGE_{limit.upper()}" in refusal(response, status)["detail"]
     assert api.ok("GET", "/v1/monitors/m")["rows_received"] == 0
+
+
+@pytest.mark.parametrize("make", [lambda body: body, profiled], ids=["rows", "profile"])
+def test_too_many_segments_refuse_a_reference_but_not_live_rows(serve, make):
+    api, body, options = serve(**LOW), make(batch(4, shops=4)), {"options": json.dumps(CUT)}
+    api.ok("PUT", "/v1/monitors/m", json=CUT)
+    for response in (
+        api.put("/v1/monitors/m/reference", content=body),
+        api.post("/v1/compare", files={"reference": body, "current": batch()}, data=options),
+    ):
+        assert "DRIFTGAUGE_MAX_SEGMENTS" in refusal(response)["detail"]
+    assert api.ok("POST", "/v1/monitors/m/samples", content=body)["rows"] == 4
+    assert (
+        api.ok("POST", "/v1/compare", files={"reference": batch(), "current": body}, data=options)["rows"]["current"]
+        == 4
+    )
 
 
 def test_input_at_the_limits_is_taken(serve):

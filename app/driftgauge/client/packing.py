@@ -15,7 +15,16 @@ from driftgauge.errors import InputError
 from driftgauge.options import Options, validated
 from driftgauge.profiles import MAGIC, FillSummary, Profile
 from driftgauge.replies import Monitor
-from driftgauge.tables import ColumnType, Habits, ReadOptions, Table, as_labels, may_unpack_past, type_column
+from driftgauge.sources.many_files import as_paths
+from driftgauge.tables import (
+    ColumnType,
+    Habits,
+    ReadOptions,
+    Table,
+    may_unpack_past,
+    timestamp_columns,
+    type_column,
+)
 from driftgauge.wording import quoted
 
 # A window's profile has about as many numbers as this many cells of a wide table, so below it nothing is saved.
@@ -48,7 +57,7 @@ def pack_reference(table: Any, monitor: Monitor | None, reading: Mapping[str, An
 
 def pack_pair(reference: Any, current: Any, options: Options) -> tuple[bytes, bytes]:
     """The two sides of a comparison. The current table is read and typed as the reference is."""
-    source = open_source(reference, options, shrunk=True)
+    source = open_source(as_paths(reference), options, shrunk=True)
     expected = _as_reference(source, options)
 
     def summarise(source: Opened) -> Profile:
@@ -73,7 +82,7 @@ def options_of(monitor: Monitor | None, reading: Mapping[str, Any]) -> Options:
 
 
 def ignored_columns(options: Options) -> set[str]:
-    return {name for name, column in options.columns.items() if column.ignore and name != options.timestamp}
+    return {name for name, column in options.columns.items() if column.ignore} - {*timestamp_columns(options.timestamp)}
 
 
 def _habits(monitor: Monitor | None) -> Habits:
@@ -101,7 +110,7 @@ def _pack(
 ) -> bytes:
     if not read_here and (data := _as_it_is(table, None, options)):
         return data
-    source = open_source(table, options, habits=habits, shrunk=True)
+    source = open_source(as_paths(table), options, habits=habits, shrunk=True)
     return (not read_here and _as_it_is(table, source, options)) or summarise(source).to_bytes()
 
 
@@ -133,8 +142,7 @@ def _as_arrow(table: Table, ignored: set[str]) -> bytes:
         if name in ignored:
             filled = type_column(values, "ignored").values
             return filled.set(~filled, None)
-        # A dictionary may hold the labels of other columns, ignored ones among them.
-        return as_labels(values) if values.dtype in (pl.Object, pl.Categorical, pl.Enum) else values
+        return values
 
     frame = pl.DataFrame({name: sendable(name, values) for name, values in table.columns.items()})
     body = io.BytesIO()

@@ -24,6 +24,7 @@ from driftgauge.client.packing import ignored_columns, options_of
 from driftgauge.errors import ConflictError, InputError
 from driftgauge.profiles.layout import enclosing
 from driftgauge.replies import Monitor
+from driftgauge.tables import timestamp_columns
 from driftgauge.tables.habits import name_key
 
 log = logging.getLogger("driftgauge.client")
@@ -260,8 +261,9 @@ def _as_body(rows: list[_Row], monitor: Monitor) -> bytes:
     records = []
     for row in rows:
         record = pydantic_core.from_json(row.json)
-        if options.timestamp is not None and not _has(record, options.timestamp):
-            record[options.timestamp] = datetime.fromtimestamp(row.logged_at, UTC)
+        if (names := timestamp_columns(options.timestamp)) and not any(_has(record, name) for name in names):
+            logged = datetime.fromtimestamp(row.logged_at, UTC)
+            record.update(zip(names, [logged] if len(names) == 1 else logged.isoformat().split("T"), strict=True))
         records.append(_masked(record, hidden, kept) if hidden else record)
     return to_json(records)
 

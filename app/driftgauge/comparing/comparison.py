@@ -40,7 +40,8 @@ def compare_profiled(
         current = open_source(current, options, limits, habits)
         if isinstance(current, Profile):
             expected.layout.check_same_cut(current.layout, ["segment_by"])
-        observed = profile_of(current, options.layout(expected.layout.types), limits, newest_windows=0)
+        layout = options.layout(expected.layout.types, expected.segments)
+        observed = profile_of(current, layout, limits, newest_windows=0)
     history = History.of(learn(expected, options))
     return judge(expected, observed, options, history).report, [expected.whole, observed.whole]
 

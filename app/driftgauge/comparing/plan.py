@@ -90,11 +90,13 @@ class Plan:
     def _grown(self, total: Profile, group: list[Profile]) -> Profile:
         """Only the parts that grow are merged: in a file that is in order of time, few windows do."""
         alike = all(profile.layout == total.layout for profile in group)
+        # Pooling segments moves rows between parts that did not grow.
+        alike &= self.layout.known_segments is None or not self.layout.segment_by
         grown = {
             part: summary for part, summary in total.parts.items() if not alike or any(part in p.parts for p in group)
         }
         merged = merge_all([Profile(total.layout, grown), *group]).shrink()
-        total = _within_limits(Profile(merged.layout, total.parts | merged.parts))
+        total = _within_limits(Profile(merged.layout, total.parts | merged.parts if alike else merged.parts))
         if not self.newest_windows:
             return total
         kept = {None, *list(total.windows())[-self.newest_windows :]}
@@ -143,8 +145,8 @@ def merge_all(profiles: Sequence[Profile]) -> Profile:
 
 
 def _within_limits(profile: Profile) -> Profile:
-    """Batches that each have few segments may have too many together, and shrinking would drop the smallest."""
-    if len(profile.segments) > NO_LIMITS.max_segments:
+    """Batches that each have few segments may have too many together, which only current rows may."""
+    if profile.layout.known_segments is None and len(profile.segments) > NO_LIMITS.max_segments:
         raise InputError(str(NO_LIMITS.refusal("max_segments")), field="segment_by")
     return profile
 

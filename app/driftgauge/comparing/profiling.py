@@ -191,6 +191,7 @@ def reference_profile(source: Opened, options: Options, limits: Limits = NO_LIMI
     reference = profile_of(source, layout, limits, newest_windows=LEARNED_WINDOWS)
     if not reference.rows or not reference.layout.types:
         raise InputError("The reference is empty. Give it at least one row and one column to score.", field="reference")
+    limits.check("max_segments", len(reference.segments))
     options.check_columns(reference.layout.types)
     oldest = min(list(reference.windows())[-LEARNED_WINDOWS:], default=None)
     parts = {

@@ -39,11 +39,17 @@ def test_numbers_as_people_write_them(written, numbers):
     assert cells({"x": written}) == {"x": numbers}
 
 
-@pytest.mark.parametrize("word", ["#DIV/0!", "about 5", "1,2,3", "(5", "--5", "10²", "1,5", "5 kg", "2024-01-31"])
-def test_a_cell_that_is_no_number_is_counted_and_changes_no_other(word):
+@pytest.mark.parametrize(
+    ("word", "shape"),
+    [
+        *(("#DIV/0!", "#DIV/0!"), ("about 5", "aaaaa 9"), ("1,2,3", "9,9,9"), ("(5", "(9"), ("--5", "--9")),
+        *(("10²", "999"), ("1,5", "9,9"), ("5 kg", "9 aa"), ("2024-01-31", "9999-99-99"), ("3 days", "9 aaaa")),
+    ],
+)
+def test_a_cell_that_is_no_number_is_counted_and_changes_no_other(word, shape):
     column = driftgauge.profile({"x": ["1.125", "2.125"] * 20 + ["NA", word]}, **NUMERIC).whole.columns["x"]
     assert column.mean == 1.625
-    assert (column.count, column.nulls, column.unparsable, column.unparsable_example) == (40, 1, 1, word)
+    assert (column.count, column.nulls, column.unparsable, column.unparsable_example) == (40, 1, 1, shape)
 
 
 def test_other_columns_settle_a_mark_that_could_be_either():
