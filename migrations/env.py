@@ -5,13 +5,15 @@ from sqlalchemy import Connection
 
 from driftgauge.settings import read_settings
 from driftgauge.store import Database
+from driftgauge.store.column_types import Packed, UtcTime
 from driftgauge.store.migrating import VERSION_TABLE, migration_connection
-from driftgauge.store.schema import Base, UtcTime
+from driftgauge.store.schema import Base
 
 
 def render_item(kind: str, item: object, _context: object) -> str | bool:
     """A migration must not import the schema, which goes on changing."""
-    return "sa.DateTime(timezone=True)" if kind == "type" and isinstance(item, UtcTime) else False
+    stored_as = {UtcTime: "sa.DateTime(timezone=True)", Packed: "sa.LargeBinary()"}
+    return stored_as.get(type(item), False) if kind == "type" else False
 
 
 def run(connection: Connection) -> None:

@@ -1,22 +1,16 @@
-"""The kinds of alert."""
+"""The kinds of alert, and the subjects that an alert about a whole table can have."""
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
-
-class Kind(NamedTuple):
-    """`subject` is what such an alert is about when it names no column."""
-
-    subject: str
-    title: str
-
-
-ALERT_KINDS = {
-    "drift": Kind("the whole table", "Whole table"),
-    "no_data": Kind("no data", "No data"),
-    "check_failed": Kind("checks fail", "Check failed"),
-}
+# Each with its title, for an alert that names no column.
+ALERT_KINDS = {"drift": "Whole table", "no_data": "No data", "check_failed": "Check failed"}
+_SUBJECTS = {"rows": "Row count", "joint": "Joint drift", "segment_mix": "Segment mix", "duplicates": "Duplicate rows"}
 
 if TYPE_CHECKING:
     AlertKind = str
 else:
     AlertKind = Literal[tuple(ALERT_KINDS)]
+
+
+def title_of(kind: str, subject: str) -> str:
+    return _SUBJECTS.get(subject) or ALERT_KINDS.get(kind, kind)

@@ -14,7 +14,7 @@ T = TypeVar("T")
 Segment = dict[str, str | None]
 AlertState = Literal["pending", "firing", "resolved"]
 Reason = Literal[
-    "drifted", "severity_changed",
+    "drifted", "worsened", "severity_changed",
     "cleared", "rescored", "recovered", "reference_changed", "options_changed", "erased",
     "acknowledged", "unacknowledged",
 ]  # fmt: skip
@@ -25,9 +25,18 @@ DeliveryState = Literal["pending", "delivered", "failed", "cancelled"]
 Scope = Literal["read", "write", "admin"]
 
 
+# An idempotency key that begins so is only for one request's retries. The batch is also known by its content.
+RETRY_KEY = "retry:"
+
+
 class Items(Reply, Generic[T]):
     items: list[T] = Field(description="Newest first.")
     next: str | None = Field(description="Pass this as `cursor` for the next page. Null on the last page.")
+
+
+class Unwatched(Reply):
+    column: str | None = Field(description="Null for the joint score.", examples=["tailnum"])
+    reason: str
 
 
 class Monitor(Reply):
@@ -38,6 +47,9 @@ class Monitor(Reply):
     reference_version: int | None = Field(examples=[1])
     rows_received: int = Field(description="All the rows ever accepted, with those since replaced or erased.")
     last_received_at: datetime | None
+    newest_event_at: datetime | None = Field(None, description="The time of the newest row, if rows have times.")
+    windows_waiting: int = Field(0, description="The windows that have ended and are still to be checked.")
+    unwatched: list[Unwatched] = Field([], description="The columns whose values are not being judged.")
     column_types: dict[str, Open[ColumnType]] = Field(examples=[{"dep_time": "numeric", "carrier": "categorical"}])
     file_habits: dict[str, Any] = Field(description="What its files have settled, for a client that reads them itself.")
 
@@ -52,6 +64,7 @@ class Monitor(Reply):
 
 class Reference(Reply):
     version: int = Field(examples=[1])
+    name: str | None = Field(None, examples=["model 7"])
     created_at: datetime
     rows: int = Field(examples=[27004])
     windows: int = Field(description="How many windows it has to learn the usual variation from.", examples=[31])
@@ -61,7 +74,11 @@ class Reference(Reply):
 class Accepted(Reply):
     rows: int = Field(description="The rows stored.")
     windows: int = Field(description="The windows that they fell into.")
-    duplicate: bool = Field(default=False, description="Whether this idempotency key had already stored them.")
+    duplicate: bool = Field(default=False, description="Whether this batch had been stored already.")
+
+
+class Replaced(Accepted):
+    removed: int = Field(description="The earlier rows that `replace` removed.")
 
 
 class Check(DisplayedReport):
@@ -94,9 +111,16 @@ class Alert(Reply):
     column: str | None = Field(description="Null if it is about the whole table or monitor.", examples=["dep_time"])
     segment: Segment | None = Field(examples=[None])
     kind: Open[AlertKind]
+    subject: str | None = Field(
+        None, description="`column`, `monitor`, or what of the whole table it is about.", examples=["column"]
+    )
     state: Open[AlertState]
     severity: Open[Severity]
     message: str = Field(description="Its latest findings.", examples=["Nulls rose from 1.9% to 50.8%."])
+    message_window: datetime | None = Field(
+        None, description="For drift, the start of the window that `message` is of."
+    )
+    first_message: str | None = Field(None, description="Its first findings, which are those of `started_at`.")
     started_at: datetime = Field(description="For drift, the start of the first drifted window.")
     fired_at: datetime | None = Field(description="Null if it has only been pending.")
     resolved_at: datetime | None = Field(
@@ -117,6 +141,8 @@ class AlertEvent(Reply):
     reason: Open[Reason | AlertKind]
     message: str
     check_id: int | None
+    by: str | None = Field(None, description="For an acknowledgement, or taking one back, the name of the key.")
+    comment: str | None = None
 
 
 class AlertWithEvents(Alert):

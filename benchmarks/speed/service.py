@@ -166,13 +166,17 @@ def _fill(path: Path, first: int, after: int) -> None:
         database.executemany("INSERT INTO names VALUES (?)", [(f"c{index}",) for index in range(50)])
         database.execute(
             "INSERT INTO checks (id, monitor_id, window_start, closed, created_at, status, options, report) "
-            "SELECT n + 1, 1, at, 1, at, 'ok', '{}', '{}' FROM hours"
+            "SELECT n + 1, 1, at, 1, at, iif(n < 10, 'drifted', 'ok'), '{}', x'' FROM hours"
         )
         database.execute(
-            'INSERT INTO scores (monitor_id, check_id, window_start, "column", segment_key, method, score, status) '
-            "SELECT 1, n + 1, at, name, '', 'js', 0.1, iif(n < 10, 'drifted', 'ok') FROM hours CROSS JOIN names"
+            "INSERT OR IGNORE INTO series (monitor_id, \"column\", segment_key) SELECT 1, name, '' FROM names"
         )
         database.execute(
-            'INSERT INTO alerts (monitor_id, kind, "column", state, severity, message, started_at, streak, rank) '
-            "SELECT 1, 'drift', 'c' || (n % 50), iif(n < 100, 'firing', 'resolved'), 'warning', '', at, 0, 0 FROM hours"
+            "INSERT INTO series_scores (check_id, series_id, method, score, status) "
+            "SELECT n + 1, id, 'js', 0.1, iif(n < 10, 'drifted', 'ok') FROM hours CROSS JOIN series"
+        )
+        database.execute(
+            'INSERT INTO alerts (monitor_id, kind, subject, "column", state, severity, first_message, message, '
+            "started_at, rank) SELECT 1, 'drift', 'column', 'c' || (n % 50), iif(n < 100, 'firing', 'resolved'), "
+            "'warning', '', '', at, 0 FROM hours"
         )

@@ -47,7 +47,15 @@ def api(sqlite_api):
 
 def message(monitor="m", *, firing=True, lines=1):
     change = {"change": "fired", "state": "firing"} if firing else {"change": "resolved", "state": "resolved"}
-    about = {"id": 1, "kind": "drift", "column": "dep_time", "segment": None, "severity": "warning", "resolution": None}
+    about = {
+        "id": 1,
+        "kind": "drift",
+        "subject": "column",
+        "column": "dep_time",
+        "segment": None,
+        "severity": "warning",
+        "resolution": None,
+    }
     item = Item(**about, **change, message=WORDS, started_at=START, window_start=START, url=LINK)
     return Message("msg_1", "alerts.changed", START, LINK, monitor, [item] * lines)
 

@@ -73,8 +73,9 @@ def test_every_operation_of_the_api_has_a_method(client, proxy, server, receiver
     assert not list(client.silences(name, active=True))
 
     assert client.accept_reference(name, since=datetime.fromisoformat(hour(1))).rows == 200
+    assert client.restore_reference(name, 1, name="As it was").rows == 1000
     client.delete_reference(name, 1)
-    assert [reference.version for reference in client.references(name)] == [2]
+    assert [(one.version, one.name) for one in client.references(name)] == [(3, "As it was"), (2, None)]
     assert client.erase_samples(name, since=hour(1), until=hour(2)) == 1
     client.delete_monitor(name)
     client.delete_channel(name)

@@ -1,5 +1,6 @@
 """The service in this process, with a clock that the test moves and a scheduler that the test ticks."""
 
+import uuid
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -63,7 +64,9 @@ class Api(TestClient):
             self.ok("PUT", f"/v1/monitors/{name}/reference", json=table if reference is True else reference)
 
     def post_rows(self, table, name="m", **params):
-        return self.ok("POST", f"/v1/monitors/{name}/samples", json=table, params=params)
+        """Each call is a batch of its own, even if an earlier one had the same rows."""
+        headers = {"Idempotency-Key": uuid.uuid4().hex}
+        return self.ok("POST", f"/v1/monitors/{name}/samples", json=table, params=params, headers=headers)
 
     def live(self, timeline, name="m", **columns):
         """Let an hour pass for each character, and send its rows: D drifted, d less so, and . clear."""

@@ -8,17 +8,18 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from driftgauge.alert_kinds import ALERT_KINDS
+from driftgauge.alert_kinds import title_of
 from driftgauge.channels.markup import PLAIN, Markup
 from driftgauge.timing import rfc3339
 from driftgauge.wording import quoted
 
-Change = Literal["fired", "escalated", "resolved", "fired_and_resolved"]
+Change = Literal["fired", "escalated", "worsened", "resolved", "fired_and_resolved"]
 _MOST_LINES = 20
 _LONGEST_FINDINGS = 600
 _CHANGES = {
     "fired": "firing",
     "escalated": "now critical",
+    "worsened": "now worse",
     "resolved": "resolved",
     "fired_and_resolved": "fired and resolved",
 }
@@ -37,6 +38,7 @@ class Item(BaseModel):
 
     id: int
     kind: str
+    subject: str
     column: str | None
     segment: dict[str, str | None] | None
     change: Change
@@ -95,7 +97,7 @@ class Message:
 
 
 def _in_words(alert: Item) -> str:
-    subject = ALERT_KINDS[alert.kind].subject if alert.column is None else quoted(alert.column)
+    subject = title_of(alert.kind, alert.subject).lower() if alert.column is None else quoted(alert.column)
     severity = f", {alert.severity}" if alert.change in ("fired", "fired_and_resolved") else ""
     findings = _shortened(alert.message, _LONGEST_FINDINGS)
     if alert.change == "resolved":

@@ -54,9 +54,12 @@ def _row(alert: Alert) -> list[str]:
     def minute(time: datetime | None) -> str:
         return f"{time:%Y-%m-%d %H:%M}" if time else ""
 
-    subject = alert.column or ("(table)" if alert.kind == "drift" else f"({alert.kind})")
+    subject = alert.column or f"({alert.subject or 'table' if alert.kind == 'drift' else alert.kind})"
     if alert.segment:
         subject += f" [{', '.join(f'{name}={label}' for name, label in alert.segment.items())}]"
     state = f"{alert.state} (acknowledged)" if alert.acknowledged_at and not alert.resolved_at else alert.state
     times = map(minute, (alert.started_at, alert.resolved_at))
-    return [str(alert.id), state, alert.severity, alert.monitor, subject, *times, alert.message]
+    words = alert.message
+    if alert.first_message and alert.message_window not in (None, alert.started_at):
+        words = f"{alert.first_message} Latest, {minute(alert.message_window)}: {words}"
+    return [str(alert.id), state, alert.severity, alert.monitor, subject, *times, words]

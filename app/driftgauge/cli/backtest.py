@@ -39,7 +39,12 @@ def run(arguments: Namespace) -> int:
         return time.astimezone(ZoneInfo(options.timezone)).strftime(pattern) if time else "still firing"
 
     rows = [
-        [local(alert.started_at), local(alert.resolved_at), alert.column or "(table)", alert.events[0].message]
+        [
+            local(alert.started_at),
+            local(alert.resolved_at),
+            alert.column or f"({alert.subject})",
+            alert.first_message or "",
+        ]
         for alert in result.alerts
     ]
     if rows:

@@ -90,7 +90,7 @@ class Client:
         """Erase a monitor with all its data."""
         self._call("DELETE", path_of("monitors", name))
 
-    def put_reference(self, monitor: str, table: Any, **reading: Any) -> replies.Reference:
+    def put_reference(self, monitor: str, table: Any, *, name: str | None = None, **reading: Any) -> replies.Reference:
         """Make `table` the new reference version, and the monitor if it is missing. Keywords say how to read a file."""
         try:
             found = self.monitor(monitor)
@@ -98,12 +98,26 @@ class Client:
             found = None
         body, shown = packing.pack_reference(table, found, reading)
         headers = {"File-Habits": json.dumps(shown)} if shown else {}
-        return replies.Reference(**self._call("PUT", path_of("monitors", monitor, "reference"), body, headers=headers))
+        path = path_of("monitors", monitor, "reference")
+        return replies.Reference(**self._call("PUT", path, body, query={"name": name}, headers=headers))
 
-    def accept_reference(self, monitor: str, *, since: Time | None, until: Time | None = None) -> replies.Reference:
-        """Make the stored windows that start in a range the new reference version."""
-        span = {"since": since, "until": until}
-        return replies.Reference(**self._call("POST", path_of("monitors", monitor, "references"), span))
+    def accept_reference(
+        self,
+        monitor: str,
+        *,
+        since: Time | None,
+        until: Time | None = None,
+        columns: Sequence[str] | None = None,
+        name: str | None = None,
+    ) -> replies.Reference:
+        """Make the stored windows that start in a range the new normal, for every column or for `columns`."""
+        wanted = {"since": since, "until": until, "columns": columns, "name": name}
+        return replies.Reference(**self._call("POST", path_of("monitors", monitor, "references"), wanted))
+
+    def restore_reference(self, monitor: str, version: int, *, name: str | None = None) -> replies.Reference:
+        """Go back to an earlier version. A copy of it becomes the newest."""
+        path = path_of("monitors", monitor, "references", str(int(version)), "restore")
+        return replies.Reference(**self._call("POST", path, {"name": name}))
 
     def reference(self, monitor: str) -> replies.Reference:
         return replies.Reference(**self._call("GET", path_of("monitors", monitor, "reference")))
@@ -117,21 +131,29 @@ class Client:
     # Samples
 
     def send(
-        self, monitor: str, table: Any, *, replace: bool = False, idempotency_key: str | None = None, **reading: Any
+        self,
+        monitor: str,
+        table: Any,
+        *,
+        replace: bool = False,
+        since: Time | None = None,
+        until: Time | None = None,
+        idempotency_key: str | None = None,
+        **reading: Any,
     ) -> replies.Accepted:
         """Store a table's rows, all or none, and once however often the request has to be repeated.
 
         Give an `idempotency_key` to make a rerun of your whole job count once too. With `replace` the rows take the
-        place of the windows that they touch. Other keywords say how to read a file.
+        place of the windows that they touch, or of those of them from `since` to `until`.
+        Other keywords say how to read a file.
         """
-        key = uuid.uuid4().hex if idempotency_key is None else idempotency_key
+        key = replies.RETRY_KEY + uuid.uuid4().hex if idempotency_key is None else idempotency_key
         if not re.fullmatch(r"[!-~]([ -~]{0,253}[!-~])?", key):
             raise InputError("An idempotency key is 1 to 255 printable ASCII characters.", field="idempotency_key")
         body = packing.pack_samples(table, self.monitor(monitor), reading)
         path, headers = path_of("monitors", monitor, "samples"), {"Idempotency-Key": key}
-        return replies.Accepted(
-            **self._call("POST", path, body, query={"replace": replace}, headers=headers, repeatable=True)
-        )
+        query = {"replace": replace, "since": since, "until": until}
+        return replies.Accepted(**self._call("POST", path, body, query=query, headers=headers, repeatable=True))
 
     def logger(self, monitor: str, *, interval: float = 2, max_bytes: int = 2**25) -> RowLogger:
         """The monitor's buffer for single rows. The first call makes it, and later ones return the same."""
@@ -146,10 +168,15 @@ class Client:
 
     # Checks and scores
 
-    def check_now(self, monitor: str, *, since: Time | None = None, until: Time | None = None) -> list[replies.Check]:
-        """Score every window with unscored rows. Returns those checks or, given a range, every check in it."""
+    def check_now(
+        self, monitor: str, *, since: Time | None = None, until: Time | None = None, rescore: bool = False
+    ) -> list[replies.Check]:
+        """Score every window with unscored rows. Returns those checks or, given a range, every check in it.
+
+        With `rescore` the stored windows are judged again too, under today's options and reference.
+        """
         path, span = path_of("monitors", monitor, "checks"), {"since": since, "until": until}
-        reply = self._call("POST", path, query=span, repeatable=bool(since or until))
+        reply = self._call("POST", path, query={**span, "rescore": rescore or None}, repeatable=bool(since or until))
         return [replies.Check(**item) for item in reply["items"]]
 
     def checks(
@@ -209,12 +236,12 @@ class Client:
         return replies.AlertWithEvents(**self._call("GET", path_of("alerts", id)))
 
     def acknowledge(self, id: int, comment: str = "") -> replies.AlertWithEvents:
-        """Send no more messages about this alert."""
+        """Send no more messages about this alert, unless it gets worse."""
         path = path_of("alerts", id, "ack")
         return replies.AlertWithEvents(**self._call("POST", path, {"comment": comment}, repeatable=True))
 
-    def unacknowledge(self, id: int) -> None:
-        self._call("DELETE", path_of("alerts", id, "ack"), repeatable=True)
+    def unacknowledge(self, id: int, comment: str | None = None) -> None:
+        self._call("DELETE", path_of("alerts", id, "ack"), query={"comment": comment}, repeatable=True)
 
     def create_silence(
         self,

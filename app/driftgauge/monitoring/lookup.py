@@ -59,3 +59,8 @@ def no_reference(monitor: Monitor) -> str:
     return (
         f"Monitor {quoted(monitor.name)} has no reference yet. Send one with PUT /v1/monitors/{monitor.name}/reference."
     )
+
+
+def columns_of(monitor: Monitor) -> list[str]:
+    """With those whose type is not settled yet."""
+    return list(monitor.types | monitor.seen_columns)

@@ -109,6 +109,10 @@ class MonitorOptions(Options):
             return parse_length(self.stale_after).span
         return max(HOUR, 3 * parse_length(self.window).span) if self.window else 36 * HOUR
 
+    def watches(self, column: str | None) -> bool:
+        """Whether a column, or with None the whole table, can have an alert."""
+        return column is None or (self.alerts_on(column) and not self.ignores(column))
+
     def baseline_reaches(self, window: datetime, reader: datetime, distance: int) -> bool:
         """Whether `window` can be in the baseline of `reader`, `distance` windows later, or of a window after that."""
         if isinstance(self.baseline, Seasonal):

@@ -57,17 +57,27 @@ class Paging(Span):
     cursor: str | None = Field(None, description="The `next` of the page before.")
 
     def read(
-        self, session: Session, query: Select[T], time: InstrumentedAttribute[Any], timezone: str = "UTC"
+        self,
+        session: Session,
+        query: Select[T],
+        time: InstrumentedAttribute[Any],
+        timezone: str = "UTC",
+        identity: Any = None,
     ) -> Page[T]:
-        """One page of `query`, ordered by `time` and then by id, so that new rows never shift later pages."""
-        identity = time.class_.id
+        """One page of `query`, ordered by `time` and then by id, so that new rows never shift later pages.
+
+        A query of several columns names its `identity`, and gives rows.
+        """
+        read: Any = session.scalars if identity is None else session.execute
+        identity = time.class_.id if identity is None else identity
         query = query.where(self.covering(time, timezone)).order_by(time.desc(), identity.desc())
         if self.cursor is not None:
             last_time, last_id = _decode(self.cursor)
             query = query.where(
-                tuple_(time, identity) < tuple_(literal(last_time, time.type), literal(last_id, identity.type))
+                time <= last_time,
+                tuple_(time, identity) < tuple_(literal(last_time, time.type), literal(last_id, identity.type)),
             )
-        rows = session.scalars(query.limit(self.limit + 1)).all()
+        rows = read(query.limit(self.limit + 1)).all()
         if len(rows) <= self.limit:
             return Page(rows)
         last: Any = rows[self.limit - 1]

@@ -7,8 +7,11 @@ from pydantic import BaseModel
 
 from driftgauge import replies
 from driftgauge.channels.incidents import note_on
+from driftgauge.monitoring.checks.unwatched import unwatched
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.paging import Page
+from driftgauge.monitoring.queries import overview
+from driftgauge.server.service import Service
 from driftgauge.store import schema
 
 R = TypeVar("R", bound=BaseModel)
@@ -23,8 +26,11 @@ def listed(page: Page[Any], present: Callable[[Any], R]) -> replies.Items[R]:
     return replies.Items(items=[present(row) for row in page.items], next=page.next)
 
 
-def monitor(row: schema.Monitor) -> Monitor:
-    return Monitor(**row.options, **dict(_reply(replies.Monitor, row, column_types=row.types)))
+def monitor(row: schema.Monitor, service: Service) -> Monitor:
+    waiting = overview.windows_waiting(service.database, row, service.clock())
+    gaps = [{"column": column, "reason": reason} for column, reason in unwatched(row)]
+    status = _reply(replies.Monitor, row, column_types=row.types, windows_waiting=waiting, unwatched=gaps)
+    return Monitor(**row.options, **dict(status))
 
 
 def reference(row: schema.Reference) -> replies.Reference:

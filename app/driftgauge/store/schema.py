@@ -1,39 +1,24 @@
 """The tables. Any change here needs a migration."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any
 
 from sqlalchemy import (
     JSON,
     BigInteger,
     ColumnElement,
-    DateTime,
-    Dialect,
     Double,
     ForeignKey,
     Index,
     Integer,
     MetaData,
     Text,
-    TypeDecorator,
     UniqueConstraint,
 )
 from sqlalchemy.ext.hybrid import hybrid_method
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-
-class UtcTime(TypeDecorator[datetime]):
-    """SQLite drops offsets, so every time goes in as UTC and comes out marked so."""
-
-    impl = DateTime(timezone=True)
-    cache_ok = True
-
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.astimezone(UTC)
-
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
-
+from driftgauge.store.column_types import Packed, UtcTime
 
 # SQLite numbers rows by itself only in a column of the type INTEGER, which has 64 bits there.
 _LONG = BigInteger().with_variant(Integer, "sqlite")
@@ -69,8 +54,19 @@ class Monitor(Base):
     id: Mapped[Id]
     name: Mapped[str] = mapped_column(unique=True)
     options: Mapped[dict[str, Any]]
-    # How batches are typed: as the reference is, and each further column as it was first seen.
+    # How batches are typed: as the reference is, and each further column as enough of its values showed.
     types: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # Each column that batches have brought, with the first and the last window that has it, in seconds since 1970.
+    seen_columns: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # What one window is too small to tell: the segments of its baseline, and the columns with very many labels.
+    known_segments: Mapped[list[Any] | None] = mapped_column(Packed)
+    large_vocabularies: Mapped[list[Any] | None]
+    # What the newest check could not judge, as pairs of a column and the reason.
+    unjudged: Mapped[list[Any] | None]
+    # The ignored columns whose stored values are still to be erased.
+    forgetting: Mapped[list[Any] | None]
+    # The first and last windows of each erasure, in seconds since 1970. Windows are not missed there.
+    erased_spans: Mapped[list[Any] | None]
     # What the reference's file showed about how files are written, for reading later ones that are ambiguous.
     file_habits: Mapped[dict[str, Any]] = mapped_column(default=dict)
     reference_version: Mapped[int | None]
@@ -79,6 +75,15 @@ class Monitor(Base):
     rows_received: Mapped[int] = mapped_column(default=0)
     created_at: Mapped[datetime]
     last_received_at: Mapped[datetime | None]
+    # The time of the newest row, and when that last moved on.
+    newest_event_at: Mapped[datetime | None]
+    advanced_at: Mapped[datetime | None]
+    # Windows are decided in passes, from the oldest that has changed to the newest. `pass_at` is the last one that
+    # the pass has reached, and the alerts have yet to follow the windows from `pass_from` on.
+    pass_at: Mapped[datetime | None]
+    pass_from: Mapped[datetime | None]
+    # Goes up with each run of decisions that is stored, which voids any other that is being computed.
+    runs: Mapped[int] = mapped_column(default=0)
     # When the scheduler should next look at this monitor, and, after a failure, the earliest next try.
     due_at: Mapped[datetime | None] = mapped_column(index=True)
     retry_at: Mapped[datetime | None]
@@ -91,6 +96,7 @@ class Reference(Base):
     id: Mapped[Id]
     monitor_id: Mapped[MonitorId]
     version: Mapped[int]
+    name: Mapped[str | None]
     created_at: Mapped[datetime]
     rows: Mapped[int]
     types: Mapped[dict[str, Any]]
@@ -100,6 +106,25 @@ class Reference(Base):
     windowed_profile: Mapped[bytes | None] = mapped_column(deferred=True)
     history: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     history_key: Mapped[str | None]
+    # The variation that it takes over from an earlier version, where its own windows are too few to show any.
+    inherited: Mapped[dict[str, Any] | None] = mapped_column(Packed, deferred=True)
+    # Pairs of a window's start, in seconds since 1970, and its rows. If null, `windowed_profile` has them.
+    volumes: Mapped[list[Any] | None] = mapped_column(Packed, deferred=True)
+    # The monitor's own row counts are usual from this version on. If null, from this one.
+    volumes_since: Mapped[int | None]
+    parts: Mapped[list["ReferencePart"]] = relationship(order_by="ReferencePart.id", passive_deletes="all")
+
+
+class ReferencePart(Base):
+    """Columns that were accepted from the monitor's windows, and stand in place of the reference's own."""
+
+    __tablename__ = "reference_parts"
+    __table_args__ = NEW_IDS
+
+    id: Mapped[Id]
+    reference_id: Mapped[int] = mapped_column(ForeignKey("reference_versions.id", ondelete="CASCADE"), index=True)
+    columns: Mapped[list[Any]]
+    profile: Mapped[bytes]
 
 
 class Window(Base):
@@ -111,6 +136,7 @@ class Window(Base):
     start: Mapped[datetime]
     # Null while a monitor with no `window` is still filling it.
     end: Mapped[datetime | None]
+    # A window with no rows stands for one that was missed.
     rows: Mapped[int] = mapped_column(default=0)
     unfolded_batches: Mapped[int] = mapped_column(default=0)
     # Goes up when `profile` is rewritten. New batches leave it alone, so that they cannot starve a check.
@@ -125,6 +151,8 @@ class Window(Base):
     last_arrival_at: Mapped[datetime]
     reference_version: Mapped[int | None]
     profile: Mapped[bytes | None] = mapped_column(deferred=True)
+    # The alerts that were open after it, or that it resolved, each as it then stood.
+    courses: Mapped[list[Any] | None] = mapped_column(Packed, deferred=True)
 
 
 class Batch(Base):
@@ -139,7 +167,7 @@ class Batch(Base):
 
 
 class Receipt(Base):
-    """The answer to a request that carried an idempotency key."""
+    """The answer to a batch, under its idempotency key or, if it had none, under its content."""
 
     __tablename__ = "receipts"
 
@@ -150,6 +178,8 @@ class Receipt(Base):
     # The starts of the oldest and newest windows that it touched. Erasing them all frees its key.
     first_window: Mapped[datetime | None]
     last_window: Mapped[datetime | None]
+    # The spans of those windows that have been erased since, as in `Monitor.erased_spans`.
+    erased_spans: Mapped[list[Any] | None]
     created_at: Mapped[datetime] = mapped_column(index=True)
 
 
@@ -157,7 +187,12 @@ class Check(Base):
     """A report. One from `POST /v1/compare` has no monitor and no window."""
 
     __tablename__ = "checks"
-    __table_args__ = (Index(None, "monitor_id", "window_start"), Index(None, "monitor_id", "created_at"), NEW_IDS)
+    __table_args__ = (
+        Index(None, "monitor_id", "window_start"),
+        Index(None, "monitor_id", "status", "window_start"),
+        Index(None, "monitor_id", "created_at"),
+        NEW_IDS,
+    )
 
     id: Mapped[Id]
     monitor_id: Mapped[int | None] = mapped_column(ForeignKey("monitors.id", ondelete="CASCADE"))
@@ -169,35 +204,41 @@ class Check(Base):
     created_at: Mapped[datetime]
     status: Mapped[str]
     options: Mapped[dict[str, Any]]
-    report: Mapped[dict[str, Any]]
+    report: Mapped[dict[str, Any]] = mapped_column(Packed)
     # What a rolling or seasonal baseline learns its limits from.
-    readings: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+    readings: Mapped[dict[str, Any] | None] = mapped_column(Packed, deferred=True)
     # For a comparison with joint or dependence drift, some rows of the two columns that changed most.
     pair: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
     monitor: Mapped[Monitor | None] = relationship()
 
 
-class Score(Base):
-    __tablename__ = "scores"
-    __table_args__ = (
-        Index(None, "monitor_id", "segment_key", "window_start", "id"),
-        Index(None, "monitor_id", "segment_key", "column", "window_start", "id"),
-        Index(None, "monitor_id", "segment_key", "status", "window_start", "id"),
-        NEW_IDS,
-    )
+class Series(Base):
+    """A column, in the whole table or in one segment."""
+
+    __tablename__ = "series"
+    __table_args__ = (UniqueConstraint("monitor_id", "segment_key", "column"), NEW_IDS)
 
     id: Mapped[Id]
     monitor_id: Mapped[MonitorId]
-    check_id: Mapped[int] = mapped_column(ForeignKey("checks.id", ondelete="CASCADE"), index=True)
-    window_start: Mapped[datetime]
     column: Mapped[str]
     # Empty for the whole table. Otherwise a digest of `segment`, whose labels may be too long to index.
     segment_key: Mapped[str]
     segment: Mapped[dict[str, Any] | None]
-    method: Mapped[str | None]
+
+
+class Score(Base):
+    """There are millions of these a year, so each is small and has one index."""
+
+    __tablename__ = "series_scores"
+    __table_args__ = {"sqlite_with_rowid": False}  # noqa: RUF012
+
+    check_id: Mapped[int] = mapped_column(ForeignKey("checks.id", ondelete="CASCADE"), primary_key=True)
+    # Not a foreign key, which would need a second index.
+    series_id: Mapped[int] = mapped_column(primary_key=True)
     score: Mapped[float | None]
     threshold: Mapped[float | None]
+    method: Mapped[str | None]
     status: Mapped[str]
 
 
@@ -217,10 +258,13 @@ class Alert(Base):
     id: Mapped[Id]
     monitor_id: Mapped[MonitorId]
     kind: Mapped[str]
+    subject: Mapped[str]
     column: Mapped[str | None]
     segment: Mapped[dict[str, Any] | None]
     state: Mapped[str]
     severity: Mapped[str]
+    # What its first window showed, and what the latest drifted one did.
+    first_message: Mapped[str]
     message: Mapped[str]
     # The check that `message` quotes.
     check_id: Mapped[int | None] = mapped_column(ForeignKey("checks.id", ondelete="SET NULL"), index=True)
@@ -232,11 +276,9 @@ class Alert(Base):
     fired_at: Mapped[datetime | None]
     resolved_at: Mapped[datetime | None]
     resolution: Mapped[str | None]
-    # Consecutive windows that count towards the next state: drifted ones while pending, clear ones while firing.
-    streak: Mapped[int] = mapped_column(default=0)
-    # The window that last moved the alert, and how it stood before, so that late rows can redo that step.
+    # The newest window that it has followed, and the sizes of the changes that people have been told of.
     last_window: Mapped[datetime | None]
-    before_last_window: Mapped[dict[str, Any] | None]
+    known: Mapped[dict[str, Any] | None]
     # The channels that have been told that it fires, by id, each with the highest severity that it was told.
     told: Mapped[dict[str, Any] | None]
     acknowledged_at: Mapped[datetime | None]
@@ -263,6 +305,9 @@ class AlertEvent(Base):
     reason: Mapped[str]
     message: Mapped[str]
     message_window: Mapped[datetime | None]
+    # The name of the key that caused it, and the reason that its holder gave.
+    by: Mapped[str | None]
+    comment: Mapped[str | None]
 
 
 class Silence(Base):
@@ -335,6 +380,8 @@ class Delivery(Base):
     leased_until: Mapped[datetime | None]
     finished_at: Mapped[datetime | None] = mapped_column(index=True)
     detail: Mapped[str | None]
+    # Digests of the recipients that have the message, so that another attempt passes them over.
+    reached: Mapped[list[Any] | None]
 
     channel: Mapped[Channel] = relationship()
     monitor: Mapped[Monitor] = relationship()

@@ -85,12 +85,12 @@ def test_corrected_data_withdraws_the_alert_that_its_window_raised(api):
     assert api.events(api.alerts()[0]) == [("firing", "drifted"), ("resolved", "rescored")]
 
 
-def test_late_rows_for_an_older_window_change_only_its_scores(api):
+def test_late_rows_for_an_older_window_raise_the_alert_that_they_would_have_in_order(api):
     api.watch(**HOURLY)
     play(api, "..")
     play(api, "D")
     assert [check["status"] for check in api.checks()] == ["drifted", "ok"]
-    assert api.alerts() == []
+    assert spans(api) == [("firing", hour(0), None)]
 
 
 def test_a_new_reference_resolves_drift_alerts_for_good(api):

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from driftgauge.monitoring.alerts import transitions
+from driftgauge.monitoring.alerts import reconciling
 from driftgauge.monitoring.notify import deliveries
 from driftgauge.monitoring.notify.outbox import news
 from driftgauge.monitoring.upkeep import due_work
@@ -60,9 +60,9 @@ def test_each_channel_hears_once_of_what_it_asked_for(wired, receiver):
 
 def test_alerts_that_no_check_raises_are_announced_too(wired, receiver):
     wired.live("D")
-    wired.ok("PUT", "/v1/monitors/m/reference", json=rows(hour(-100), count=2000))
+    wired.ok("PUT", "/v1/monitors/m/reference", json=rows(hour(-100), count=2000, shift=3))
     wired.tick(days=31)
-    wired.live(".")
+    wired.live("D")
     assert receiver.news() == [FIRED, RESOLVED, [(None, "fired")], [(None, "resolved")]]
     assert "The reference was replaced" in receiver.messages()[1]["data"]["text"]
     assert "No samples have arrived since" in receiver.messages()[2]["data"]["text"]
@@ -81,14 +81,14 @@ def test_a_channel_that_is_added_hears_of_what_already_fires(wired, receiver):
 def test_a_backlog_is_one_summary_however_slowly_it_is_checked(wired, receiver, monkeypatch, asked):
     for index, window in enumerate("D.D.D"):
         wired.post_rows(rows(hour(index), shift=3 * (window == "D"), seed=index))
-    step = transitions.step_alerts
+    step = reconciling.step_alerts
 
     def slowly(*arguments):
         step(*arguments)
         wired.now += timedelta(seconds=30)
         assert deliveries.due_channel(wired.database, wired.now) is None
 
-    monkeypatch.setattr(transitions, "step_alerts", slowly)
+    monkeypatch.setattr(reconciling, "step_alerts", slowly)
     if asked:
         wired.ok("POST", "/v1/monitors/m/checks")
     wired.tick(seconds=5)
@@ -109,13 +109,13 @@ def test_history_sent_a_window_at_a_time_is_one_summary(wired, receiver):
 
 
 def test_scores_alert_and_delivery_commit_together_or_not_at_all(wired, receiver, monkeypatch):
-    step = transitions.step_alerts
+    step = reconciling.step_alerts
 
     def then_die(*arguments):
         step(*arguments)
         raise SystemExit
 
-    monkeypatch.setattr(transitions, "step_alerts", then_die)
+    monkeypatch.setattr(reconciling, "step_alerts", then_die)
     with pytest.raises(SystemExit):
         wired.live("D")
     assert wired.checks() == wired.items("/v1/monitors/m/scores") == wired.alerts() == states(wired) == []
@@ -200,12 +200,12 @@ def test_what_a_dead_process_had_leased_is_sent_once_the_lease_ends(wired, recei
 
 
 def test_an_acknowledgement_stops_that_alerts_messages_and_is_kept_in_its_history(wired, receiver):
-    wired.live("d")
+    wired.live("D")
     path = f"/v1/alerts/{wired.alerts()[0]['id']}/ack"
     acknowledged = wired.ok("POST", path, json={"comment": "On it."}, headers=wired.key("admin", ["m"]))
     assert [acknowledged[name] for name in ("state", "acknowledged_by", "comment")] == ["firing", "admin-key", "On it."]
     assert wired.ok("POST", path) == acknowledged
-    wired.live("D.d.")
+    wired.live("d.d.")
     assert receiver.news() == [FIRED, FIRED, RESOLVED]
     first, second = wired.alerts()
     assert [reason for _, reason in wired.events(first)] == ["drifted", "acknowledged", "severity_changed", "cleared"]
@@ -260,8 +260,8 @@ def test_a_silence_must_end_in_the_future(wired):
     assert wired.items("/v1/silences") == []
 
 
-def drift(api, index, shift=3):
-    api.post_rows(rows(hour(index), shift=shift, seed=index))
+def drift(api, index, shift=3, seed=0):
+    api.post_rows(rows(hour(index), shift=shift, seed=index + seed))
     api.tick(seconds=30)
     api.tick(seconds=30)
 
@@ -269,7 +269,7 @@ def drift(api, index, shift=3):
 def test_a_mended_channel_hears_of_the_alert_whose_message_it_refused(wired, receiver):
     receiver.answers.append(410)
     drift(wired, 47)
-    drift(wired, 47)
+    drift(wired, 47, seed=1)
     assert states(wired) == ["failed"]
     wired.ok("PUT", "/v1/channels/c", json=receiver.channel())
     wired.tick(seconds=30)

@@ -1,10 +1,8 @@
 """What is let go with time, and what is erased on request."""
 
 import sqlite3
-import subprocess
 from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from sqlalchemy import func, select
@@ -13,8 +11,8 @@ from driftgauge.monitoring.upkeep import retention
 from driftgauge.store import compaction
 from driftgauge.store.schema import Receipt, Window
 from driftgauge.timing import rfc3339
-from support.postgres import programs_folder
 from support.service import HOURLY, hour, refusal, rows
+from support.traces import is_stored
 
 PRIVATE = "private-label"
 
@@ -34,21 +32,6 @@ def send(api, hours, name="m", **columns):
     for index in hours:
         api.post_rows(rows(hour(index), seed=index) | columns, name)
     api.tick(seconds=5)
-
-
-def stored_bytes(api):
-    """For SQLite its files, while the server still has them open. For PostgreSQL a dump."""
-    if api.database.is_sqlite:
-        # Read by another process, since closing a file here would drop SQLite's locks on it.
-        command = ["cat", *Path(api.database.location).parent.glob("test.db*")]
-    else:
-        command = [programs_folder() / "pg_dump", api.database.location]
-    return subprocess.run(command, capture_output=True, check=True).stdout
-
-
-def is_stored(api, text):
-    stored = stored_bytes(api)
-    return text.encode() in stored or text.encode().hex().encode() in stored
 
 
 def test_profiles_go_after_thirty_days_and_scores_and_alerts_stay(api):
@@ -116,7 +99,7 @@ def test_everything_else_goes_at_its_own_time(api, receiver):
     def counts_after(days):
         sweep(api, days=days)
         with api.database.read() as session:
-            receipts = session.scalar(select(func.count()).select_from(Receipt))
+            receipts = session.scalar(select(func.count()).select_from(Receipt).where(Receipt.key == "a"))
         paths = ("checks", "monitors/m/checks", "alerts", "silences", "deliveries")
         return [receipts, *(len(api.items(f"/v1/{path}")) for path in paths)]
 

@@ -279,8 +279,9 @@ def test_the_openapi_document_is_complete_and_its_examples_work(sqlite_api):
                 name = f"example{tried}"
                 if "{name}/" in path:
                     sqlite_api.watch(name, timestamp="time_hour", window="1d", reference=False)
-                    sqlite_api.post_rows({"time_hour": "2013-03-02", "x": 1}, name)
-                sqlite_api.ok(method, path.format(name=name, id=alert["id"]), json=example["value"])
+                    sqlite_api.post_rows({"time_hour": "2013-03-02", "dep_time": 1}, name)
+                    sqlite_api.ok("POST", f"/v1/monitors/{name}/references", json={})
+                sqlite_api.ok(method, path.format(name=name, version=1, id=alert["id"]), json=example["value"])
     assert tried >= 12
 
 

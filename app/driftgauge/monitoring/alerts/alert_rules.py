@@ -1,9 +1,12 @@
 """How observations move alerts. These rules are pure: they see no report, database or clock."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
 
 from driftgauge.alert_kinds import AlertKind
 from driftgauge.monitoring.monitor_options import MonitorOptions
@@ -11,23 +14,31 @@ from driftgauge.replies import AlertState as State
 from driftgauge.replies import Reason, Severity
 from driftgauge.wording import SegmentLabels
 
+# A change is news again once it is this many times as large as people were told. Ordinary wobble stays well below.
+_MUCH_LARGER = 2.5
+# The size of each way in which something has changed, by name.
+Sizes = Mapping[str, float]
 
-class AlertKey(NamedTuple):
-    """A monitor has at most one open alert for each key. `subject` is a column, or None for the whole table."""
+
+@dataclass(frozen=True)
+class AlertKey:
+    """A monitor has at most one open alert for each key. A `subject` is "column", or something of the whole table."""
 
     kind: AlertKind
-    subject: str | None
+    subject: str
+    column: str | None = None
     segment: tuple[tuple[str, str | None], ...] = ()
 
     @classmethod
-    def of(cls, kind: AlertKind, subject: str | None, segment: SegmentLabels | None) -> "AlertKey":
-        return cls(kind, subject, tuple((segment or {}).items()))
+    def of_column(cls, column: str, segment: SegmentLabels | None) -> "AlertKey":
+        return cls("drift", "column", column, tuple((segment or {}).items()))
 
 
 class Observation(NamedTuple):
     """What one window showed of a key. `message` is None if it was clear. `rank` is its place there, worst first."""
 
     message: str | None
+    sizes: Sizes = MappingProxyType({})
     severity: Severity = "warning"
     rank: int = 0
 
@@ -55,45 +66,97 @@ def step(standing: Standing | None, drifted: bool, fire_after: int, resolve_afte
 
 @dataclass(frozen=True)
 class Course:
-    """An alert as it stands after the window `last_window`. Its other times are the starts of windows too."""
+    """An alert as it stands after the window `last_window`. `known` is what it has told people of."""
 
     key: AlertKey
-    standing: Standing
+    state: State
+    streak: int
     started_at: datetime
     last_window: datetime
+    first_message: str
     message: str
     message_window: datetime | None
-    severity: str
+    severity: Severity
+    known: Sizes
     rank: int = 0
     fired_at: datetime | None = None
+    resolved_at: datetime | None = None
+    resolution: Reason | None = None
+
+    def ended(self, reason: Reason, at: datetime) -> "Course":
+        return replace(self, state="resolved", streak=0, resolution=reason, resolved_at=at)
 
 
-class Move(NamedTuple):
-    """What one window did to an alert. It is an event if it has a `reason`."""
+_COURSES = TypeAdapter(list[Course])
 
-    course: Course
-    reason: Reason | None
+
+def courses_to_json(courses: list[Course]) -> list[Any] | None:
+    return _COURSES.dump_python(courses, mode="json") or None
+
+
+def courses_from_json(stored: list[Any] | None) -> list[Course]:
+    return _COURSES.validate_python(stored or [])
+
+
+def still_open(courses: Iterable[Course]) -> dict[AlertKey, Course]:
+    return {course.key: course for course in courses if course.state != "resolved"}
 
 
 def follow(
     courses: Mapping[AlertKey, Course], seen: Mapping[AlertKey, Observation], window: datetime, options: MonitorOptions
-) -> Iterator[Move]:
-    """Move the open alerts by one window, and start new ones."""
-    for key, (message, severity, rank) in seen.items():
-        before = courses.get(key)
-        standing = step(before.standing if before else None, bool(message), options.fire_after, options.resolve_after)
-        if standing is None:
-            continue
-        after = before or Course(key, standing, window, window, "", window, severity)
-        after = replace(after, standing=standing, last_window=window, rank=rank)
-        if message:
-            after = replace(after, message=message, message_window=window, severity=severity)
-        if standing.state == "firing" and not after.fired_at:
-            after = replace(after, fired_at=window)
-        yield Move(after, reason_between(before, after))
+) -> list[Course]:
+    """Every open alert, and every new one, after one more window."""
+    moved = (_moved(key, courses.get(key), seen.get(key), window, options) for key in dict.fromkeys([*seen, *courses]))
+    return [course for course in moved if course]
 
 
-def reason_between(before: Course | None, after: Course) -> Reason | None:
-    if before is None or before.standing.state != after.standing.state:
-        return "drifted" if after.message_window == after.last_window else "cleared"
-    return None if before.severity == after.severity else "severity_changed"
+def stories_in(windows: Iterable[Iterable[Course]]) -> list[list[Course]]:
+    """From the courses of each window, the courses of each alert."""
+    stories: dict[tuple[AlertKey, datetime], list[Course]] = {}
+    for courses in windows:
+        for course in courses:
+            stories.setdefault((course.key, course.started_at), []).append(course)
+    return list(stories.values())
+
+
+def event_between(before: Course | None, after: Course) -> Reason | None:
+    """Why the step from one to the other is an event, if it is one."""
+    if before is None or before.state != after.state:
+        return after.resolution or ("rescored" if before and after.state == "pending" else "drifted")
+    if after.state == "resolved":
+        return None
+    if before.severity != after.severity:
+        return "severity_changed"
+    return "worsened" if has_worsened(before, after) else None
+
+
+def has_worsened(before: Course, after: Course) -> bool:
+    # With nothing known, as of an alert from before sizes were kept, nothing can be told to be new.
+    return after.state == "firing" and bool(before.fired_at and before.known) and _is_news(after.known, before.known)
+
+
+def _is_news(sizes: Sizes, known: Sizes) -> bool:
+    return any(name not in known or size > _MUCH_LARGER * known[name] for name, size in sizes.items())
+
+
+def _moved(
+    key: AlertKey, before: Course | None, seen: Observation | None, window: datetime, options: MonitorOptions
+) -> Course | None:
+    if seen is None:
+        assert before is not None
+        before = replace(before, last_window=window)
+        return before if options.watches(key.column) else before.ended("options_changed", window)
+    was = Standing(before.state, before.streak) if before else None
+    standing = step(was, bool(seen.message), options.fire_after, options.resolve_after)
+    if standing is None:
+        return None
+    course = before or Course(key, *standing, window, window, seen.message or "", "", window, seen.severity, {})
+    course = replace(course, state=standing.state, streak=standing.streak, last_window=window, rank=seen.rank)
+    if seen.message:
+        course = replace(course, message=seen.message, message_window=window, severity=seen.severity)
+    if not course.fired_at:
+        course = replace(course, known=dict(seen.sizes), fired_at=window if course.state == "firing" else None)
+    elif _is_news(seen.sizes, course.known):
+        larger = {name: max(size, course.known.get(name, 0)) for name, size in seen.sizes.items()}
+        course = replace(course, known={**course.known, **larger})
+    return course.ended("cleared", window) if course.state == "resolved" else course

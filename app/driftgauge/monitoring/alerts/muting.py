@@ -1,7 +1,7 @@
 """Acknowledgements and silences. Both stop messages, and neither changes an alert's course or its history."""
 
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import func, select
@@ -16,6 +16,7 @@ from driftgauge.monitoring.monitor_options import Name
 from driftgauge.monitoring.notify.outbox import Outbox
 from driftgauge.monitoring.paging import Page, Paging, Time
 from driftgauge.options import ColumnName, LengthText
+from driftgauge.replies import AlertState, Reason
 from driftgauge.store import Database
 from driftgauge.store.schema import Alert, Monitor, Silence
 from driftgauge.tables import Habits
@@ -55,21 +56,25 @@ class NewSilence(BaseModel):
 
 
 def acknowledge(database: Database, alert_id: int, comment: str, access: Access, now: datetime) -> Alert:
-    """Send nothing more about this alert. Doing it again changes nothing."""
+    """Send nothing more about this alert, unless it gets worse. A later comment on it is kept as an event."""
     with database.write() as session:
         alert = _lock_alert(session, alert_id, access)
         if alert.acknowledged_at is None:
             if alert.state == "resolved":
                 raise ConflictError(f"Alert {alert_id} has already resolved, so there is nothing to acknowledge.")
-            transitions.set_acknowledgement(session, alert, access.name, comment, now)
-    return muting.get_alert(database, alert_id)
+            alert.acknowledged_at, alert.acknowledged_by, alert.comment = now, access.name, comment
+            _record(session, alert, "acknowledged", access, comment, now)
+        elif comment and (access.name, comment) not in _acknowledgements(alert, alert.acknowledged_at):
+            _record(session, alert, "acknowledged", access, comment, now)
+    return get_alert(database, alert_id)
 
 
-def unacknowledge(database: Database, alert_id: int, access: Access, now: datetime) -> None:
+def unacknowledge(database: Database, alert_id: int, comment: str, access: Access, now: datetime) -> None:
     with database.write() as session:
         alert = _lock_alert(session, alert_id, access)
         if alert.acknowledged_at is not None and alert.state != "resolved":
-            transitions.set_acknowledgement(session, alert, None, None, now)
+            alert.acknowledged_at = alert.acknowledged_by = alert.comment = None
+            _record(session, alert, "unacknowledged", access, comment, now)
 
 
 def create_silence(database: Database, wanted: NewSilence, access: Access, now: datetime) -> Silence:
@@ -146,10 +151,19 @@ def lift_ended_silences(session: Session, monitor: Monitor, now: datetime) -> da
     return session.scalar(select(func.min(Silence.ends_at)).where(unlifted))
 
 
+def _acknowledgements(alert: Alert, since: datetime) -> set[tuple[str | None, str | None]]:
+    return {(event.by, event.comment) for event in alert.events if event.at >= since}
+
+
+def _record(session: Session, alert: Alert, act: Reason, access: Access, comment: str, now: datetime) -> None:
+    event = transitions.transition(session, alert, cast(AlertState, alert.state), act, now)
+    event.by, event.comment = access.name, comment
+
+
 def _known_column(monitor: Monitor, name: str) -> str:
     """Spelt as the monitor spells it. A silence on any other name would silence nothing."""
-    known = Habits().expecting(monitor.types).respellings([name]).get(name, name)
-    if monitor.types and known not in monitor.types:
+    known = Habits().expecting(lookup.columns_of(monitor)).respellings([name]).get(name, name)
+    if lookup.columns_of(monitor) and known not in lookup.columns_of(monitor):
         raise InputError(f"The monitor has no column {quoted(name)}. See its `column_types`.", field="column")
     return known
 

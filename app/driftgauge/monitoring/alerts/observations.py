@@ -1,35 +1,59 @@
 """What a report shows of each thing that can have an alert."""
 
+import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from driftgauge.monitoring.alerts.alert_rules import AlertKey, Observation
+from driftgauge.monitoring.alerts.alert_rules import AlertKey, Observation, Sizes
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.profiles.kinds import KINDS
 from driftgauge.report import ColumnReport, Finding, Report, worst_first
 from driftgauge.wording import SegmentLabels, segment_in_words
 
+ROWS = AlertKey("drift", "rows")
+_JOINT = AlertKey("drift", "joint")
+_CLEAR = Observation(None)
+# These findings are not about where a column's values lie.
+_NOT_OF_VALUES = ("nulls", "infinities", "type", "schema", "dependence", "duplicates")
+# These only say that the values moved, and take each other's place from one window to the next.
+_PLAIN_MOVES = ("shift", "distribution", "label_share")
 
-def observe(report: Report, options: MonitorOptions, open_keys: Collection[AlertKey]) -> dict[AlertKey, Observation]:
-    """One for everything that was judged. What could not be judged moves no alert, in either direction."""
-    ranks: dict[str | None, int] = {one.column: rank for rank, one in enumerate(worst_first(report.columns), 1)}
-    seen = {key: one._replace(rank=ranks.get(key.subject, 0)) for key, one in _observations(report, options)}
-    # What is gone from both the window and its baseline can never be judged again, and has nothing left to differ in.
-    if open_keys and report.status != "insufficient_data":
+
+def observe(
+    report: Report, options: MonitorOptions, open_keys: Collection[AlertKey], *, counted: bool
+) -> dict[AlertKey, Observation]:
+    """One for everything that was judged. What could not be judged moves no alert, in either direction.
+
+    `counted` says whether the number of rows was judged.
+    """
+    seen = dict(_of_table(report, options))
+    if counted:
+        seen.setdefault(ROWS, _CLEAR)
+    seen |= _of_columns(report, options)
+    if open_keys and any(column.status in ("ok", "drifted") for column in report.columns):
+        # What is gone from both the window and its baseline has nothing left to differ in.
         segments = [None, *(one.segment for one in report.segments)]
-        covered = {AlertKey.of("drift", column.column, one) for column in report.columns for one in segments}
-        seen |= {key: Observation(None) for key in open_keys if key.subject is not None and key not in covered}
+        covered = {AlertKey.of_column(column.column, one) for column in report.columns for one in segments}
+        covered |= {ROWS, _JOINT} if report.joint else {ROWS}
+        seen = {key: _CLEAR for key in open_keys if key not in covered} | seen
     return seen
 
 
-def _observations(report: Report, options: MonitorOptions) -> Iterator[tuple[AlertKey, Observation]]:
-    judged_rows = report.rows.current >= options.min_rows
-    table_findings = report.findings + (report.joint.findings if report.joint else [])
-    if table_findings or (report.status != "insufficient_data" and not (report.joint and report.joint.status != "ok")):
-        yield AlertKey("drift", None), Observation(_in_words(table_findings))
-    for column in report.columns:
-        yield from _observe(column, None, judged_rows, options)
+def _of_table(report: Report, options: MonitorOptions) -> Iterator[tuple[AlertKey, Observation]]:
+    """Each kind of finding has an alert of its own."""
+    mixed = (
+        one.column for one in report.columns if one.status == "drifted" and one.column in (options.segment_by or ())
+    )
+    for kind in dict.fromkeys(finding.kind for finding in report.findings):
+        if kind != "segment_mix" or any(map(options.alerts_on, mixed)):
+            findings = [finding for finding in report.findings if finding.kind == kind]
+            yield AlertKey("drift", kind), Observation(_in_words(findings), _sizes_of(findings))
+    if report.joint and report.joint.status != "insufficient_data":
+        yield _JOINT, Observation(_in_words(report.joint.findings), _sizes_of(report.joint.findings))
 
+
+def _of_columns(report: Report, options: MonitorOptions) -> Iterator[tuple[AlertKey, Observation]]:
+    ranks = {one.column: rank for rank, one in enumerate(worst_first(report.columns), 1)}
     in_segments = [column for segment in report.segments for column in segment.columns]
     drifted = Counter(column.column for column in in_segments if column.status == "drifted")
     clear = Counter(column.column for column in in_segments if column.status == "ok")
@@ -37,27 +61,42 @@ def _observations(report: Report, options: MonitorOptions) -> Iterator[tuple[Ale
     everywhere = {
         c.column for c in report.columns if c.status == "drifted" and drifted[c.column] > max(1, clear[c.column])
     }
-    for segment in report.segments:
-        for column in segment.columns:
-            if column.status != "drifted" or column.column not in everywhere:
-                yield from _observe(column, segment.segment, segment.rows.current >= options.min_rows, options)
+    parts = [(None, report.rows, report.columns), *((one.segment, one.rows, one.columns) for one in report.segments)]
+    for segment, rows, columns in parts:
+        for column in (column for column in columns if options.watches(column.column)):
+            key, rank = AlertKey.of_column(column.column, segment), ranks.get(column.column, 0)
+            if column.status == "ok" or (column.status == "skipped" and rows.current >= options.min_rows):
+                yield key, Observation(None, rank=rank)
+            elif column.status == "drifted" and (segment is None or column.column not in everywhere):
+                yield key, _of_drifted(column, segment, rank, options)
 
 
-def _observe(
-    column: ColumnReport, segment: SegmentLabels | None, judged_rows: bool, options: MonitorOptions
-) -> Iterator[tuple[AlertKey, Observation]]:
-    if not options.alerts_on(column.column):
+def _of_drifted(column: ColumnReport, segment: SegmentLabels | None, rank: int, options: MonitorOptions) -> Observation:
+    critical = options.for_column(column.column).critical_threshold
+    # A column that has drifted beyond having a score at all is as bad as any score.
+    beyond = column.score is None and KINDS[column.type].keeps_values
+    severe = critical is not None and (beyond or (column.score or 0.0) > critical)
+    where = f"Where {segment_in_words(segment)}: " if segment else ""
+    sizes = {**_sizes_of(one for one in column.findings if one.kind not in _PLAIN_MOVES), **dict(_extent(column))}
+    return Observation(f"{where}{_in_words(column.findings)}", sizes, "critical" if severe else "warning", rank)
+
+
+def _sizes_of(findings: Iterable[Finding]) -> Sizes:
+    return {finding.kind: finding.value or 1.0 for finding in findings}
+
+
+def _extent(column: ColumnReport) -> Iterator[tuple[str, float]]:
+    """Most sizes level off once the two sides no longer overlap. These go on growing."""
+    before, after, kinds = column.reference, column.current, {finding.kind for finding in column.findings}
+    if after and "nulls" in kinds:
+        yield "lost", 0.3 + math.log((after.count + after.nulls + 1) / (after.count + 1))
+    if kinds.issubset(_NOT_OF_VALUES):
         return
-    key = AlertKey.of("drift", column.column, segment)
-    if column.status == "drifted":
-        critical = options.for_column(column.column).critical_threshold
-        # A column that has drifted beyond having a score at all is as bad as any score.
-        beyond = column.score is None and KINDS[column.type].keeps_values
-        severe = critical is not None and (beyond or (column.score or 0.0) > critical)
-        where = f"Where {segment_in_words(segment)}: " if segment else ""
-        yield key, Observation(f"{where}{_in_words(column.findings)}", "critical" if severe else "warning")
-    elif column.status == "ok" or (column.status == "skipped" and judged_rows):
-        yield key, Observation(None)
+    yield "score", max(column.score or 0.0, column.threshold or 0.0)
+    if before and after and before.median is not None and after.median is not None:
+        unit = before.std or abs(before.median) or 1.0
+        yield "distance", min(1 + abs(after.median - before.median) / unit, 1e300)
+        yield "scale", 1 + abs(math.log(after.std or unit) - math.log(unit))
 
 
 def _in_words(findings: list[Finding]) -> str | None:

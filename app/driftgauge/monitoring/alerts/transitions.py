@@ -1,63 +1,30 @@
-"""Alerts and their transitions. Every function here runs under the lock of the monitor's row."""
+"""Stored alerts and their events. Every function here runs under the lock of the monitor's row."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import cast
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
-from driftgauge.alert_kinds import AlertKind as Kind
-from driftgauge.monitoring.alerts.alert_rules import AlertKey, Course, Move, Standing, reason_between
-from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.alert_kinds import AlertKind
+from driftgauge.monitoring.alerts.alert_rules import AlertKey, courses_from_json, courses_to_json
 from driftgauge.monitoring.notify.outbox import Outbox
-from driftgauge.replies import AlertState as State
-from driftgauge.replies import Reason
-from driftgauge.store.schema import Alert, AlertEvent, Check, Monitor
+from driftgauge.replies import AlertState, Reason
+from driftgauge.store.schema import Alert, AlertEvent, Monitor, Window
 
-_COPIED = ("started_at", "last_window", "message", "message_window", "severity", "rank", "fired_at")
-
-
-def courses_before(session: Session, monitor: Monitor, start: datetime) -> dict[AlertKey, Course]:
-    """The open drift alerts as they stood before the newest window, which may have moved them already."""
-    courses = {}
-    for key, alert in _movable(session, monitor, start).items():
-        if alert.last_window != start:
-            courses[key] = _course_of(alert)
-        elif alert.before_last_window:
-            courses[key] = replace(_course_of(alert), standing=Standing(**alert.before_last_window))
-    return courses
+OPEN = Alert.state.in_(["pending", "firing"])
 
 
-def step_alerts(session: Session, monitor: Monitor, moves: Sequence[Move], check: Check, now: datetime) -> None:
-    """Store what one closed window did to the drift alerts. If they have already taken this step, redo it."""
-    start = check.window_start
-    assert start is not None
-    alerts, before = _movable(session, monitor, start), courses_before(session, monitor, start)
-    after = {course.key: course for course, _ in moves}
-    for key in dict.fromkeys([*after, *(key for key, alert in alerts.items() if alert.last_window == start)]):
-        alert, course = alerts.get(key), after.get(key) or before.get(key)
-        if course is None:
-            if alerts[key].state != "resolved":
-                alerts[key].resolved_at, alerts[key].resolution = start, "rescored"
-                _transition(session, alerts[key], "resolved", "rescored", now, check)
-            continue
-        reason = reason_between(_course_of(alert) if alert else None, course)
-        if alert is None:
-            alert = Alert(monitor_id=monitor.id, kind=key.kind, column=key.subject, segment=dict(key.segment) or None)
-            session.add(alert)
-        for name in _COPIED:
-            setattr(alert, name, getattr(course, name))
-        state, alert.streak = course.standing
-        alert.check_id = check.id if course.message_window == start else alert.check_id
-        alert.before_last_window = before[key].standing._asdict() if key in before else None
-        if reason:
-            alert.resolved_at, alert.resolution = (start, reason) if state == "resolved" else (None, None)
-            _transition(session, alert, state, reason, now, check)
+def key_of(alert: Alert) -> AlertKey:
+    return AlertKey(alert.kind, alert.subject, alert.column, tuple((alert.segment or {}).items()))
 
 
-def set_condition(session: Session, monitor: Monitor, kind: Kind, message: str | None, now: datetime) -> None:
+def open_alerts(session: Session, monitor: Monitor, kind: AlertKind) -> Sequence[Alert]:
+    query = select(Alert).where(OPEN, Alert.monitor_id == monitor.id, Alert.kind == kind)
+    return session.scalars(query.order_by(Alert.id)).all()
+
+
+def set_condition(session: Session, monitor: Monitor, kind: AlertKind, message: str | None, now: datetime) -> None:
     """Fire the monitor's one alert of this kind or, with no message, resolve it."""
     alert = next(iter(open_alerts(session, monitor, kind)), None)
     if alert and message:
@@ -65,81 +32,53 @@ def set_condition(session: Session, monitor: Monitor, kind: Kind, message: str |
     elif alert:
         resolve(session, alert, "recovered", now)
     elif message:
-        alert = Alert(
-            monitor_id=monitor.id, kind=kind, severity="warning", message=message, started_at=now, fired_at=now
-        )
+        alert = Alert(monitor_id=monitor.id, kind=kind, subject="monitor", severity="warning")
+        alert.first_message, alert.message, alert.started_at, alert.fired_at = message, message, now, now
         session.add(alert)
-        _transition(session, alert, "firing", kind, now)
+        transition(session, alert, "firing", kind, now)
 
 
-def resolve_drift(session: Session, monitor: Monitor, reason: Reason, now: datetime) -> None:
-    for alert in open_alerts(session, monitor, "drift"):
+def overrule(
+    session: Session, monitor: Monitor, chosen: Callable[[AlertKey], bool], reason: Reason, now: datetime
+) -> None:
+    """Resolve open drift alerts for a reason that no window gives. The newest window keeps a record of that."""
+    alerts = {key_of(alert): alert for alert in open_alerts(session, monitor, "drift") if chosen(key_of(alert))}
+    for alert in alerts.values():
         resolve(session, alert, reason, now)
-
-
-def resolve_unwatched(session: Session, monitor: Monitor, options: MonitorOptions, now: datetime) -> None:
-    """Resolve the alerts on columns that are now ignored or muted, which no window would ever clear."""
-    for alert in open_alerts(session, monitor, "drift"):
-        column = options.columns.get(alert.column) if alert.column is not None else None
-        if column and (column.ignore or not column.alert):
-            resolve(session, alert, "options_changed", now)
-
-
-def set_acknowledgement(session: Session, alert: Alert, by: str | None, comment: str | None, now: datetime) -> None:
-    """Acknowledge the alert or, by nobody, take that back."""
-    alert.acknowledged_at, alert.acknowledged_by, alert.comment = now if by else None, by, comment
-    _transition(session, alert, cast(State, alert.state), "acknowledged" if by else "unacknowledged", now)
-
-
-def open_alerts(session: Session, monitor: Monitor, kind: Kind) -> Sequence[Alert]:
-    query = select(Alert).where(
-        Alert.state.in_(["pending", "firing"]), Alert.monitor_id == monitor.id, Alert.kind == kind
-    )
-    return session.scalars(query.order_by(Alert.id)).all()
-
-
-def stale_at(monitor: Monitor, options: MonitorOptions) -> datetime:
-    return (monitor.last_received_at or monitor.created_at) + options.patience
+    newest = select(Window).where(Window.monitor_id == monitor.id, Window.closed, Window.rows > 0)
+    newest = newest.order_by(Window.start.desc()).limit(1).options(undefer(Window.courses))
+    if alerts and (window := session.scalar(newest)):
+        courses = courses_from_json(window.courses)
+        window.courses = courses_to_json([one.ended(reason, now) if one.key in alerts else one for one in courses])
 
 
 def resolve(session: Session, alert: Alert, reason: Reason, now: datetime) -> None:
     alert.resolved_at, alert.resolution = max(now, alert.started_at), reason
-    _transition(session, alert, "resolved", reason, now)
+    transition(session, alert, "resolved", reason, now)
 
 
-def _transition(
-    session: Session, alert: Alert, state: State, reason: Reason | Kind, now: datetime, check: Check | None = None
-) -> None:
+def transition(
+    session: Session,
+    alert: Alert,
+    state: AlertState,
+    reason: Reason | AlertKind,
+    now: datetime,
+    window: datetime | None = None,
+    *,
+    worse: bool = False,
+    quietly: bool = False,
+) -> AlertEvent:
     """The one place where an alert changes state, so that every change is kept and announced."""
     alert.state = state
+    if worse:
+        # An acknowledgement covers what was known when it was given. Its event keeps who gave it, and why.
+        alert.acknowledged_at = alert.acknowledged_by = alert.comment = None
     session.flush()
-    session.add(
-        AlertEvent(
-            alert_id=alert.id,
-            check_id=alert.check_id,
-            at=now,
-            window_start=check.window_start if check else None,
-            state=state,
-            severity=alert.severity,
-            reason=reason,
-            message=alert.message,
-            message_window=alert.message_window,
-        )
-    )
-    Outbox.of(session, session.get_one(Monitor, alert.monitor_id), now).announce(alert)
-
-
-def _movable(session: Session, monitor: Monitor, start: datetime) -> dict[AlertKey, Alert]:
-    stepped = (Alert.last_window == start) & Alert.resolution.in_(["cleared", "rescored"])
-    query = select(Alert).where(Alert.monitor_id == monitor.id, Alert.kind == "drift", stepped).order_by(Alert.id)
-    return {
-        _course_of(alert).key: alert for alert in [*session.scalars(query), *open_alerts(session, monitor, "drift")]
+    as_it_stands = {
+        name: getattr(alert, name) for name in ("check_id", "state", "severity", "message", "message_window")
     }
-
-
-def _course_of(alert: Alert) -> Course:
-    key, standing = (
-        AlertKey.of(alert.kind, alert.column, alert.segment),
-        Standing(cast(State, alert.state), alert.streak),
-    )
-    return Course(key, standing, **{name: getattr(alert, name) for name in _COPIED})
+    event = AlertEvent(alert_id=alert.id, at=now, window_start=window, reason=reason, **as_it_stands)
+    session.add(event)
+    if not quietly:
+        Outbox.of(session, session.get_one(Monitor, alert.monitor_id), now).announce(alert, worse=worse)
+    return event

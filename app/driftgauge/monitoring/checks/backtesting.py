@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from driftgauge.comparing.profiling import load, reference_profile
 from driftgauge.errors import InputError
-from driftgauge.monitoring.alerts.alert_rules import AlertKey, Move
-from driftgauge.monitoring.checks.baselines import Baseline
-from driftgauge.monitoring.checks.deciding import Due, State, decide
+from driftgauge.monitoring.alerts.alert_rules import Course, event_between, stories_in
+from driftgauge.monitoring.checks.deciding import decide
+from driftgauge.monitoring.checks.state import Baseline, Due, FixedReference, State
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.profiles import Profile, build_window_profiles
-from driftgauge.replies import AlertWithEvents
+from driftgauge.replies import AlertEvent, AlertWithEvents
 from driftgauge.tables import NO_LIMITS, Table, read_timestamps
 from driftgauge.timing import EPOCH, INSTANT, in_zone, parse_length
 from driftgauge.verdicts import History, learn
-from driftgauge.verdicts.learning import full_windows
 
 _END_OF_HISTORY = datetime(9100, 1, 1, tzinfo=UTC)
 
@@ -42,41 +42,42 @@ def backtest(source: Any, options: MonitorOptions, reference_until: datetime | N
         raise InputError("A backtest reads rows, not a profile. Give it the table itself.")
     times = read_timestamps(table, options.timestamp, options.timezone)
     boundary = in_zone(reference_until, options.timezone)
-    state = State(None, {}, [EPOCH + (int(times.max(initial=0)) + 1) * INSTANT, *filter(None, [boundary])])
+    cuts = [EPOCH + (int(times.max(initial=0)) + 1) * INSTANT, *filter(None, [boundary])]
+    reference, layout = None, options.layout(known_segments=())
     if boundary:
         rows, table = _split(table, times < (boundary - EPOCH) // INSTANT)
-        reference = reference_profile(rows, options).shrink(coarse_windows=True)
-        sizes = [summary.rows for summary in full_windows(reference.windows(), options.min_rows).values()]
-        state.reference = Baseline(reference.without_windows(), History.of(learn(reference, options)), sizes, 1)
-        state.types = reference.layout.types
-    profiles = build_window_profiles(table, options.layout(state.types), NO_LIMITS, latest=_END_OF_HISTORY)
+        profile = reference_profile(rows, options).shrink(coarse_windows=True)
+        baseline = Baseline(profile.without_windows(), History.of(learn(profile, options)))
+        reference = FixedReference(1, lambda: baseline, dict(sorted(profile.volumes.items())), 1)
+        layout = options.layout(profile.layout.types, known_segments=profile.segments)
+    profiles = build_window_profiles(table, layout, NO_LIMITS, latest=_END_OF_HISTORY)
     length, zone = parse_length(options.window), options.timezone
-    run = (Due(*length.window_at(start, zone), profile.shrink()) for start, profile in profiles.items())
-    statuses, stories = [], dict[tuple[AlertKey, datetime], list[Move]]()
-    for decision in decide(run, state, options):
-        statuses.append(decision.report.status)
-        for move in decision.moves:
-            stories.setdefault((move.course.key, move.course.started_at), []).append(move)
-    fired = [moves for moves in stories.values() if moves[-1].course.fired_at]
-    return Backtest(statuses, [_as_alert(number, moves) for number, moves in enumerate(fired, 1)])
-
-
-def _as_alert(number: int, moves: list[Move]) -> AlertWithEvents:
-    events = [
-        {"at": course.last_window, "window_start": course.last_window, "state": course.standing.state, "reason": reason}
-        | {"severity": course.severity, "message": course.message, "check_id": None}
-        for course, reason in moves
-        if reason
-    ]
-    course, reason = moves[-1]
-    key, state = course.key, course.standing.state
-    return AlertWithEvents.model_validate(
-        dict.fromkeys(AlertWithEvents.model_fields)
-        | {name: getattr(course, name) for name in ("severity", "message", "started_at", "fired_at")}
-        | {"id": number, "monitor": "backtest", "kind": key.kind, "state": state, "events": events}
-        | {"column": key.subject, "segment": dict(key.segment) or None}
-        | ({"resolved_at": course.last_window, "resolution": reason} if state == "resolved" else {})
+    run = (
+        Due(*length.window_at(start, zone), profile.rows, options, reference, cache(profile.shrink))
+        for start, profile in profiles.items()
     )
+    statuses, courses = [], []
+    for decision in decide(run, State(layout.types, cuts)):
+        assert decision.report is not None
+        statuses.append(decision.report.status)
+        courses.append(decision.courses)
+    fired = [story for story in stories_in(courses) if story[-1].fired_at]
+    return Backtest(statuses, [_as_alert(number, story) for number, story in enumerate(fired, 1)])
+
+
+def _as_alert(number: int, story: list[Course]) -> AlertWithEvents:
+    """What only a stored alert has, such as its checks' ids, is null."""
+    events = [
+        dict.fromkeys(AlertEvent.model_fields)
+        | {name: getattr(course, name) for name in ("state", "severity", "message")}
+        | {"at": course.last_window, "window_start": course.last_window, "reason": reason}
+        for before, course in zip([None, *story], story, strict=False)
+        if (reason := event_between(before, course))
+    ]
+    course = story[-1]
+    fields = {name: getattr(course, name, getattr(course.key, name, None)) for name in AlertWithEvents.model_fields}
+    own = {"id": number, "monitor": "backtest", "segment": dict(course.key.segment) or None, "events": events}
+    return AlertWithEvents.model_validate(fields | own)
 
 
 def _split(table: Table, before: np.ndarray) -> tuple[Table, Table]:

@@ -1,56 +1,78 @@
-"""Scoring a window, and storing its check, its scores and its alert step together."""
+"""Checking a monitor's windows: read a run of them, decide outside any lock, and store the decisions together."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from datetime import datetime, timedelta
-from typing import Any
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import partial
 
-from sqlalchemy import delete, exists, insert, select
-from sqlalchemy.orm import Session
+from sqlalchemy import select, update
 
-from driftgauge.comparing.comparison import compare_profiled
 from driftgauge.monitoring import lookup
-from driftgauge.monitoring.alerts import transitions
-from driftgauge.monitoring.checks.deciding import Due, decide
-from driftgauge.monitoring.checks.recalling import state_before
+from driftgauge.monitoring.alerts.alert_rules import courses_from_json
+from driftgauge.monitoring.checks import passes
+from driftgauge.monitoring.checks.committing import Run, commit_run, end_pass
+from driftgauge.monitoring.checks.deciding import decide
+from driftgauge.monitoring.checks.recalling import state_before, stored_profile
+from driftgauge.monitoring.checks.state import Due, FixedReference
+from driftgauge.monitoring.checks.stored_references import reference_for
 from driftgauge.monitoring.ingest import windows
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
-from driftgauge.monitoring.notify.outbox import LONGEST_HOLD, SHORT_HOLD, Outbox
-from driftgauge.options import Options
+from driftgauge.monitoring.paging import Span
 from driftgauge.report import Report
-from driftgauge.signals.readings import segment_key
 from driftgauge.store import Database
-from driftgauge.store.schema import Check, Monitor, Score, Window
-from driftgauge.tables import Limits
-from driftgauge.timing import INSTANT, parse_length
-from driftgauge.verdicts import changed_pair
+from driftgauge.store.schema import Check, Monitor, Window
+from driftgauge.timing import INSTANT
 
-# With windows of seconds, a busy moment must not make live data look like history.
-_LAG_MARGIN = timedelta(minutes=1)
+# A run ends early once it has scored this many columns, so that wide tables do not make for long turns.
+_MOST_SCORES = 2000
 
 
-def compare_and_store(
-    database: Database, reference: Any, current: Any, options: Options, now: datetime, limits: Limits | None = None
-) -> Check:
-    report, sides = compare_profiled(reference, current, options, limits)
-    check = Check(closed=True, monitor=None, **_fields(report, options, now))
-    if changed_pair.moved_together(report) and (pair := changed_pair.changed_pair(report, sides)):
-        check.pair = pair.to_json()
-    with database.write() as session:
-        session.add(check)
-    return check
+def check_now(database: Database, name: str, now: datetime, rescore: Span | None = None) -> Sequence[int]:
+    """Score every window with unscored rows, the open one too, and return the ids of those windows.
 
-
-def check_now(database: Database, name: str, now: datetime) -> Sequence[int]:
-    """Score every window with unscored rows, the open one too, and return the ids of those windows."""
+    The stored windows that overlap `rescore` are scored again as well, under today's options and reference.
+    """
     close_run(database, lookup.get_monitor(database, name), now)
+    if rescore:
+        _want_rescored(database, name, rescore, now)
     with database.read() as session:
-        wanted = [window.id for window in windows.waiting(session, lookup.find(session, name)) if _needs(window, now)]
-    for window_id in wanted:
-        while not check_window(database, lookup.get_monitor(database, name), window_id, now, asked=True):
-            pass
-    return wanted
+        waiting = windows.waiting(session, lookup.find(session, name))
+    scored = [window.id for window in waiting if _needs(window, now)]
+    wanted = set(scored)
+
+    def is_due(window: Window) -> bool:
+        return window.id in wanted and _needs(window, now)
+
+    while (done := check_next(database, lookup.get_monitor(database, name), now, is_due)) is not None:
+        wanted -= done
+    return scored
+
+
+def check_next(database: Database, monitor: Monitor, now: datetime, is_due: passes.IsDue) -> set[int] | None:
+    """Decide on the next run of windows, and return the ids of those stored. None if there is nothing to do."""
+    with database.read() as session:
+        chosen = passes.next_run(session, monitor, is_due)
+    if not chosen:
+        return set() if end_pass(database, monitor, now) else None
+    if chosen[0].end is None:
+        close_run(database, monitor, now)
+        return set()
+    # One that is still open is scored by itself, since no later window learns from it.
+    chosen = [window for window in chosen if window.end and _has_ended(window, monitor, now)] or chosen[:1]
+    state = state_before(database, monitor, chosen)
+    run = Run(monitor, {window.start: window for window in chosen}, next(reversed(state.past.values()), None), is_due)
+    scores = 0
+    try:
+        for decision in decide(_read_run(database, run, now), state):
+            run.decisions.append(decision)
+            scores += len(decision.report.columns) * (1 + len(decision.report.segments)) if decision.report else 0
+            if scores > _MOST_SCORES and decision.due.rows:
+                break
+    except Exception:
+        # The windows before it are stored first. The next run then starts with it, and fails alone.
+        if not (run.decisions and run.decisions[-1].due.rows):
+            raise
+    return commit_run(database, run, now)
 
 
 def close_run(database: Database, monitor: Monitor, now: datetime) -> None:
@@ -62,96 +84,59 @@ def close_run(database: Database, monitor: Monitor, now: datetime) -> None:
                 window.end = max(now, window.last_arrival_at + INSTANT)
 
 
-def check_window(database: Database, seen: Monitor, window_id: int, now: datetime, *, asked: bool = False) -> bool:
-    """Score the window outside any lock, then store the result. False if it must be done again on newer data."""
-    fold = windows.read_fold(database, seen, window_id)
-    if fold is None:
-        with database.read() as session:
-            window = session.get(Window, window_id)
-            return window is None or not _needs(window, now)
-    if fold.window.end is None or not _needs(fold.window, now):
-        return True
-    options = options_of(seen)
-    closing = options.window is None or _has_ended(fold.window, now)
-    due = Due(fold.window.start, fold.window.end, fold.profile, closing)
-    [(report, past, moves, profile, settled)] = decide([due], state_before(database, seen, fold.window), options)
-    fold = replace(fold, data=profile.to_bytes()) if settled else fold
-    fields = _fields(report, options, now) | {"closed": closing, "reference_version": past.reference_version}
-    fields["readings"] = past.readings if closing else None
+def _want_rescored(database: Database, name: str, span: Span, now: datetime) -> None:
     with database.write() as session:
-        monitor = session.get(Monitor, seen.id, with_for_update=True)
-        window = windows.store_fold(session, fold) if monitor and monitor.revision == seen.revision else None
-        if monitor is None or window is None:
-            return monitor is None
-        if settled:
-            monitor.types = monitor.types | settled
-        check = _store_check(session, window, fields, report)
-        window.unscored = window.unfolded_batches > 0
-        if closing:
-            if options.channels:
-                Outbox.of(session, monitor, now).hold(_hold_for(session, window, options, now, asked))
-            newer = exists().where(Window.monitor_id == monitor.id, Window.start > window.start, Window.closed)
-            # The version that it had stays on record even once that is deleted, and another stands in for it.
-            window.reference_version = past.reference_version and (window.reference_version or past.reference_version)
-            current = window.reference_version in (None, monitor.reference_version)
-            if current and not session.scalar(select(newer)):
-                transitions.step_alerts(session, monitor, moves, check, now)
-            window.closed, window.odd_size = True, past.odd_size
-            window.waiting_since = now if window.unscored else None
-        transitions.set_condition(session, monitor, "check_failed", None, now)
-        if monitor.retry_at:
-            monitor.due_at, monitor.retry_at = now, None
-    return True
+        monitor = lookup.find(session, name, lock=True)
+        since, until = span.bounds(options_of(monitor).timezone)
+        stored = update(Window).where(Window.monitor_id == monitor.id, Window.closed, Window.profile.is_not(None))
+        stored = stored.where(*([Window.end > since] if since else []), *([Window.start < until] if until else []))
+        session.execute(stored.values(unscored=True, waiting_since=now, reference_version=None, courses=None))
+        monitor.pass_at = None
+        lookup.mark_changed(monitor, now)
 
 
-def _hold_for(session: Session, window: Window, options: MonitorOptions, now: datetime, asked: bool) -> timedelta:
-    """How long this window's news should wait for that of later windows, so that a backlog is one message."""
-    later = select(Window).where(Window.monitor_id == window.monitor_id, Window.start > window.start, ~Window.closed)
-    following = session.scalar(later.order_by(Window.start).limit(1))
-    due = following and (following.end if asked else windows.due_at(following, options))
-    if due and due <= now:
-        return LONGEST_HOLD
-    if options.window is None or window.end is None:
-        return timedelta(0)
-    usual_lag = parse_length(options.window).span + parse_length(options.delay, allow_zero=True).span
-    return SHORT_HOLD if now - window.end > usual_lag + _LAG_MARGIN else timedelta(0)
+def _read_run(database: Database, run: Run, now: datetime) -> Iterator[Due]:
+    """A window whose rows have changed gets today's options. The others keep those that they were checked with."""
+    monitor, today = run.monitor, options_of(run.monitor)
+    references: dict[tuple[int | None, bool], FixedReference] = {}
+    for window in run.windows.values():
+        assert window.end is not None
+        fold = windows.read_fold(database, monitor, window.id) if run.is_due(window) else None
+        with database.read() as session:
+            courses = courses_from_json(session.scalar(select(Window.courses).where(Window.id == window.id)))
+            fields = Check.report, Check.readings, Check.options, Check.reference_version
+            check = None if fold else session.execute(select(*fields).where(Check.window_id == window.id)).first()
+        options = MonitorOptions.model_validate(check.options) if check else today
+        reference, version = None, window.reference_version
+        if options.baseline == "reference" and (fold or check):
+            if (version, not fold) not in references:
+                references[version, not fold] = reference_for(database, monitor, version, options)
+            reference = references[version, not fold]
+        # If the version that it had has been deleted, another stands in. That says nothing about its alerts.
+        used = check.reference_version if check else reference and reference.version
+        earlier = Report.model_validate(check.report) if check else None
+        if fold:
+            run.folds[window.start] = fold
+        yield Due(
+            window.start,
+            window.end,
+            fold.profile.rows if fold else earlier.rows.current if earlier else window.rows,
+            options,
+            None if check and reference and reference.version != used else reference,
+            fold.read if fold else partial(stored_profile, database, window.id) if check else None,
+            _has_ended(window, monitor, now),
+            earlier,
+            check and check.readings,
+            [course for course in courses if course.resolution in ("reference_changed", "options_changed", "erased")],
+            version is None or used in (None, version),
+        )
 
 
-def _has_ended(window: Window, now: datetime) -> bool:
-    return window.closed or (window.end is not None and window.end <= now)
+def _has_ended(window: Window, monitor: Monitor, now: datetime) -> bool:
+    return window.closed or "window" not in monitor.options or (window.end is not None and window.end <= now)
 
 
 def _needs(window: Window, now: datetime) -> bool:
     if window.waiting_since is None or window.end is None:
         return False
-    return window.unscored or _has_ended(window, now)
-
-
-def _fields(report: Report, options: Options, now: datetime) -> dict[str, Any]:
-    stored = options.model_dump(mode="json")
-    return {"created_at": now, "status": report.status, "options": stored, "report": report.to_dict()}
-
-
-def _store_check(session: Session, window: Window, fields: dict[str, Any], report: Report) -> Check:
-    """A window has one check. Scoring it again rewrites that check, under the same id."""
-    check = session.scalar(select(Check).where(Check.window_id == window.id))
-    if check is None:
-        check = Check(
-            monitor_id=window.monitor_id, window_id=window.id, window_start=window.start, window_end=window.end
-        )
-        session.add(check)
-    else:
-        session.execute(delete(Score).where(Score.check_id == check.id))
-    for name, value in fields.items():
-        setattr(check, name, value)
-    session.flush()
-    common = {"monitor_id": window.monitor_id, "check_id": check.id, "window_start": window.start}
-    scores = [
-        {**common, "segment": segment, "segment_key": segment_key(segment)}
-        | {name: getattr(column, name) for name in ("column", "method", "score", "threshold", "status")}
-        for segment, columns in [(None, report.columns), *((one.segment, one.columns) for one in report.segments)]
-        for column in reversed(columns)  # Lists are newest first, and this gives them the table's order.
-    ]
-    if scores:
-        session.execute(insert(Score).execution_options(render_nulls=True), scores)
-    return check
+    return window.unscored or window.closed or window.end <= now

@@ -1,86 +1,111 @@
-"""From a run of windows and a monitor's state to checks and alert events. No database or clock is involved."""
+"""From a run of windows and a monitor's state to checks and alerts. No database or clock is involved."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
-from driftgauge.monitoring.alerts.alert_rules import AlertKey, Course, Move, follow
+from driftgauge.monitoring.alerts.alert_rules import Course, follow, still_open
 from driftgauge.monitoring.alerts.observations import observe
-from driftgauge.monitoring.checks.baselines import Baseline, Past, PastWindow, baseline_of_past
+from driftgauge.monitoring.checks.baselines import baseline_of_past
+from driftgauge.monitoring.checks.state import Baseline, Due, PastWindow, State
 from driftgauge.monitoring.checks.volumes import volume_findings
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.profiles import Profile
-from driftgauge.profiles.settling import unscorable_columns
-from driftgauge.report import Report
+from driftgauge.report import Finding, Report, Rows, overall_status
 from driftgauge.signals.readings import Readings
-from driftgauge.tables import ColumnType
+from driftgauge.timing import parse_length
 from driftgauge.verdicts import judge
 from driftgauge.verdicts.table_verdict import unjudged
 
-# Each gives findings about a whole window from the windows before it.
-JUDGES = [volume_findings]
+# By the kind of their findings, the functions that judge a whole window by the windows before it.
+JUDGES = {"rows": volume_findings}
+# An outage of more windows than this gets a check for only its first ones. Its alert lasts throughout.
+_MOST_MISSED = 200
 
 
-class Due(NamedTuple):
-    """A window to decide on. One that is not `closed` is only scored."""
+@dataclass(frozen=True)
+class Decision:
+    """`report` is None if the window's rows and its check are both gone. `courses` are the alerts after it."""
 
-    start: datetime
-    end: datetime
-    profile: Profile
-    closed: bool = True
+    due: Due
+    report: Report | None
+    readings: Readings | None
+    courses: list[Course]
 
-
-@dataclass
-class State:
-    """All that deciding knows of a monitor. `cuts` are times at which its data is known to begin or end."""
-
-    reference: Baseline | None
-    types: dict[str, ColumnType]
-    cuts: Sequence[datetime]
-    past: Past = field(default_factory=dict)
-    courses: dict[AlertKey, Course] = field(default_factory=dict)
+    @property
+    def odd_size(self) -> bool:
+        return self.report is not None and any(finding.kind == "rows" for finding in self.report.findings)
 
 
-class Decision(NamedTuple):
-    """`settled` are the columns whose type the window has corrected, here and in its `profile`."""
+def decide(run: Iterable[Due], state: State) -> Iterator[Decision]:
+    """A decision for each window of `run`, and for each that is missing where rows are usual.
 
-    report: Report
-    window: PastWindow
-    moves: list[Move]
-    profile: Profile
-    settled: dict[str, ColumnType]
+    `run` follows the windows of `state`, which is brought up to date along the way.
+    """
+    for due in run:
+        report, readings = _compared(due, state)
+        if not due.closed:
+            yield Decision(due, report, None, [])
+            continue
+        # The reference that an earlier report had may have been deleted. Then the report stands as it is.
+        counted = bool(due.options.window and (due.reference or due.options.baseline != "reference"))
+        counted = counted and bool(report and report.rows.reference)
+        yield from _missed_before(due, state) if counted else ()
+        if report and (counted := counted and not state.is_cut(due.start, due.end)):
+            report = _with_history_judged(
+                report, [one for judges in JUDGES.values() for one in judges(due, due.rows, state)]
+            )
+        decision = Decision(due, report, readings, _followed(due, report, state, counted=counted))
+        status = report.status if report else None
+        state.past[due.start] = PastWindow(
+            due.start, due.end, due.rows, decision.odd_size, due.version, status, due.profile, readings
+        )
+        yield decision
 
 
-def decide(run: Iterable[Due], state: State, options: MonitorOptions) -> Iterator[Decision]:
-    """`run` follows the windows of `state`, which is brought up to date along the way."""
-    return (_decide_one(due, state, options) for due in run)
+def _compared(due: Due, state: State) -> tuple[Report | None, Readings | None]:
+    """Against a reference a report can only change with its rows. Against past windows it changes with theirs."""
+    fixed = due.options.baseline == "reference"
+    current = due.profile() if due.profile and not (fixed and due.earlier) else None
+    if current is None:
+        return due.earlier, due.readings
+    baseline = due.reference.baseline() if due.reference else baseline_of_past(state, due.start, due.rows, due.options)
+    if baseline.warming_up and due.earlier and due.earlier.rows.reference:
+        return due.earlier, due.readings  # The windows that it was compared with have expired.
+    report, readings = _judge(current, baseline, due.options)
+    return report, _rounded(readings)
 
 
-def _decide_one(due: Due, state: State, options: MonitorOptions) -> Decision:
-    baseline = state.reference or baseline_of_past(state.past, due.start, options, state.types)
-    settled = {} if baseline.profile else unscorable_columns(due.profile, options.layout())
-    profile = due.profile.retyped(settled)
-    report, readings = _judge(profile, baseline, options)
-    if (
-        due.closed
-        and options.window
-        and not (baseline.warming_up or any(due.start < at < due.end for at in state.cuts))
-    ):
-        for history_judge in JUDGES:
-            if findings := history_judge(due.start, profile.rows, state.past, baseline, options):
-                report.findings, report.status = [*report.findings, *findings], "drifted"
-    odd_size = any(finding.kind == "rows" for finding in report.findings)
-    version = baseline.reference_version
-    window = PastWindow(due.start, profile.rows, odd_size, version, report.status, lambda: profile, _rounded(readings))
-    state.types = state.types | settled
-    moves = []
-    if due.closed:
-        moves = list(follow(state.courses, observe(report, options, state.courses), due.start, options))
-        courses = state.courses | {course.key: course for course, _ in moves}
-        state.courses = {key: course for key, course in courses.items() if course.standing.state != "resolved"}
-        state.past[due.start] = window
-    return Decision(report, window, moves, profile, settled)
+def _missed_before(due: Due, state: State) -> Iterator[Decision]:
+    previous = next(reversed(state.past.values()), None)
+    # Stray rows from long ago do not mean that every window since then is missing.
+    if previous is None or (previous.odd_size and previous.rows < due.options.min_rows):
+        return
+    start, length = previous.end, parse_length(due.options.window)
+    for _ in range(_MOST_MISSED):
+        if start >= due.start:
+            return
+        missed = Due(*length.window_at(start, due.options.timezone), 0, due.options, due.reference, None)
+        if state.can_miss(start) and (findings := volume_findings(missed, 0, state)):
+            report = Report(status="drifted", rows=Rows(reference=0, current=0), columns=[], findings=findings)
+            yield Decision(missed, report, None, _followed(missed, report, state, counted=True))
+        start = missed.end
+
+
+def _with_history_judged(report: Report, findings: list[Finding]) -> Report:
+    findings = [finding for finding in report.findings if finding.kind not in JUDGES] + findings
+    parts = [*report.columns, *report.segments, *filter(None, [report.joint])]
+    status = "drifted" if findings else overall_status(part.status for part in parts)  # type: ignore[attr-defined]
+    return report.model_copy(update={"findings": findings, "status": status})
+
+
+def _followed(due: Due, report: Report | None, state: State, *, counted: bool) -> list[Course]:
+    seen = observe(report, due.options, state.courses, counted=counted) if report and due.observed else {}
+    courses = {course.key: course for course in follow(state.courses, seen, due.start, due.options)}
+    for ended in due.overruled:
+        if ended.resolution and ended.resolved_at and ended.key in still_open(courses.values()):
+            courses[ended.key] = courses[ended.key].ended(ended.resolution, ended.resolved_at)
+    state.courses = still_open(courses.values())
+    return list(courses.values())
 
 
 def _judge(current: Profile, baseline: Baseline, options: MonitorOptions) -> tuple[Report, Readings]:

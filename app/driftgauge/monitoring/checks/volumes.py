@@ -1,41 +1,132 @@
-"""How many rows a monitor's windows usually have."""
+"""How many rows a window should have, by the reference's calendar and by the monitor's own."""
 
-from datetime import datetime
-from itertools import dropwhile
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from itertools import groupby, islice, takewhile
+from statistics import median
+from zoneinfo import ZoneInfo
 
-from driftgauge.monitoring.checks.baselines import Baseline, Past
-from driftgauge.monitoring.monitor_options import MonitorOptions, Seasonal
+from driftgauge.monitoring.checks.calendars import Calendar, Cycle, cycles_of, usual_of
+from driftgauge.monitoring.checks.state import Due, PastWindow, State
+from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.report import Finding
 from driftgauge.timing import parse_length
 from driftgauge.verdicts.history import FEWEST_WINDOWS
-from driftgauge.verdicts.row_count import row_count_findings
+from driftgauge.verdicts.row_count import FLOOR, change, row_count_finding
 
-RECENT_WINDOWS = 28
-_RECENT_PERIODS = 8
-# A week of days, so that the monitor has seen a weekend before its own windows take over from the reference's.
-_FEWEST_OWN_WINDOWS = 7
+_LEARNED_WINDOWS = 60
+# With no cycle to go by it takes a week of days, so that a weekend has been seen.
+_FEWEST_WITHOUT_CYCLE = 7
+_MONTHS_BACK = 12
 
 
-def volume_findings(
-    start: datetime, rows: int, past: Past, baseline: Baseline, options: MonitorOptions
-) -> list[Finding]:
-    own = [window for window in reversed(past.values()) if window.reference_version == baseline.reference_version]
+def volume_findings(due: Due, rows: int, state: State) -> list[Finding]:
+    own = _own_calendar(due, state)
+    reference = reference_calendar(due.reference.volumes, due.options) if due.reference else None
+    calendars = [calendar for calendar in (own, reference) if calendar]
+    cycle, usuals = _usuals(due, rows, own, reference)
+
+    def recent() -> Iterator[tuple[float, float]]:
+        return islice((pair for one in calendars for pair in one.newest(_LEARNED_WINDOWS, cycle)), _LEARNED_WINDOWS)
+
+    finding = row_count_finding(rows, usuals, lambda: (pair for pair in recent() if pair[0])) if usuals else None
+    if finding is None or _recurs(due, change(rows, usuals[0]), calendars) or (not rows and _often_missing(recent())):
+        return []
+    return [finding]
+
+
+def reference_calendar(volumes: Mapping[datetime, float], options: MonitorOptions) -> Calendar | None:
+    """`volumes` are oldest first. A reference often begins and ends part-way through a window."""
+    if len(volumes) < FEWEST_WINDOWS:
+        return None
+    whole = Calendar(lambda start: volumes.get(start, 0), next(iter(volumes)), next(reversed(list(volumes))), options)
+    partial = {end for end in (whole.first, whole.last) if change(volumes[end], whole.usual(end) or 0) < -FLOOR}
+    return Calendar(lambda start: None if start in partial else volumes.get(start, 0), whole.first, whole.last, options)
+
+
+def _own_calendar(due: Due, state: State) -> Calendar | None:
+    options, since = due.options, due.reference.volumes_since if due.reference else 0
+
+    def counts(window: PastWindow) -> bool:
+        return window.reference_version is None if not since else (window.reference_version or 0) >= since
+
+    newest_first = filter(counts, reversed(state.past.values()))
     # An incident that is still going on is not usual. Under a reference it never is, until one accepts it.
-    before = list(dropwhile(lambda window: window.odd_size, own))
-    if before and (options.baseline == "reference" or len(own) - len(before) < options.baseline.count):
-        own = before
-    starts = set(alike_starts(start, options))
-    alike = [window.rows for window in own if window.start in starts]
-    if len(alike) >= FEWEST_WINDOWS:
-        return row_count_findings(rows, alike)
-    if len(own) >= _FEWEST_OWN_WINDOWS or not baseline.reference_rows:
-        return row_count_findings(rows, [window.rows for window in own[:RECENT_WINDOWS]])
-    # A reference is often a sample of the traffic, so having more rows than its windows tells nothing.
-    return row_count_findings(rows, baseline.reference_rows) if rows < max(baseline.reference_rows) else []
+    most = None if options.baseline == "reference" else options.baseline.count
+    incident = list(islice(takewhile(lambda window: window.odd_size, newest_first), most))
+    last = next(
+        islice(filter(counts, reversed(state.past.values())), 0 if len(incident) == most else len(incident), None), None
+    )
+    # Stray rows from before the feed began are no part of its history.
+    full = (window for window in state.past.values() if counts(window) and window.rows >= options.min_rows)
+    first = next(full, None) or next(filter(counts, state.past.values()), None)
+    if first is None or last is None or last.start < first.start:
+        return None
+
+    def rows(start: datetime) -> float | None:
+        if window := state.past.get(start):
+            return window.rows if counts(window) and not state.is_cut(start, window.end) else None
+        return 0 if state.can_miss(start) else None
+
+    return Calendar(rows, first.start, last.start, options)
 
 
-def alike_starts(start: datetime, options: MonitorOptions) -> list[datetime]:
-    """The same time in the last weeks, or seasonal periods."""
-    period = options.baseline.period if isinstance(options.baseline, Seasonal) else "1w"
-    shorter = options.window and parse_length(options.window).span < parse_length(period).span
-    return options.same_phases(start, period, _RECENT_PERIODS) if shorter else []
+def _usuals(due: Due, rows: int, own: Calendar | None, reference: Calendar | None) -> tuple[Cycle, list[float]]:
+    """The likest cycle that has enough windows to go by; its usual count, and then those of any liker ones."""
+    cycles, too_few = cycles_of(due.options), []
+    for cycle in cycles:
+        mine, theirs = (list(one.alike(due.start, cycle).values()) if one else [] for one in (own, reference))
+        cyclic, patient = cycle != cycles[-1], reference is not None or not rows
+        if len(mine) >= (_FEWEST_WITHOUT_CYCLE if patient and not cyclic else FEWEST_WINDOWS):
+            usual = usual_of(mine)
+        elif reference and len(theirs) >= (2 if cyclic else FEWEST_WINDOWS):
+            usual = usual_of(theirs)
+            usual = usual and usual * _scale(own, reference, rising=rows > usual)
+        else:
+            too_few += [usual_of(counts) or 0.0 for counts in (mine, theirs) if counts and cyclic]
+            continue
+        return cycle, [usual, *filter(None, too_few)] if usual and (rows or all(too_few)) else []
+    return cycles[-1], []
+
+
+def _scale(own: Calendar | None, reference: Calendar, *, rising: bool) -> float:
+    """A reference is often a sample of the traffic. This is how many rows each of its own stands for; 0 if unknown."""
+    starts = own.last_windows(9) if own else {}
+    ratios = [rows / usual for start, rows in starts.items() if rows and (usual := reference.usual(start))]
+    if len(ratios) >= FEWEST_WINDOWS:
+        return median(ratios)
+    return 1.0 if not rising else max(1.0, *ratios) if ratios else 0.0
+
+
+def _recurs(due: Due, size: float, calendars: list[Calendar]) -> bool:
+    """Whether the last two windows at this point of the month, or of the year, stood out in the same way."""
+    zone = ZoneInfo(due.options.timezone)
+    month_end = parse_length("1mo").window_at(due.start, due.options.timezone)[1]
+    left = month_end.astimezone(zone) - due.start.astimezone(zone)
+
+    def from_end(back: int) -> datetime:
+        time = parse_length("1mo").before(month_end, back, due.options.timezone).astimezone(zone) - left
+        return parse_length(due.options.window).window_at(time.astimezone(UTC), due.options.timezone)[0]
+
+    def size_at(start: datetime) -> float | None:
+        for calendar in calendars:
+            rows = calendar.rows(start) if calendar.first <= start <= calendar.last else None
+            if rows is not None and (usual := calendar.usual(start)):
+                return change(rows, usual)
+        return None
+
+    for starts in (
+        due.options.same_phases(due.start, "1mo", _MONTHS_BACK),
+        list(map(from_end, range(1, _MONTHS_BACK + 1))),
+        due.options.same_phases(due.start, "12mo", 3),
+    ):
+        known = list(islice((one for one in map(size_at, starts) if one is not None), 2))
+        if len(known) == 2 and all(abs(one - size) < max(FLOOR, abs(size) / 3) for one in known):
+            return True
+    return False
+
+
+def _often_missing(recent: Iterator[tuple[float, float]]) -> bool:
+    """Whether windows go missing now and then, at no set time. One outage, however long, does not make that usual."""
+    there = [bool(rows) for rows, _ in recent]
+    return sum(not present for present, _ in groupby(there)) > max(1, len(there) / 20)

@@ -21,6 +21,7 @@ from driftgauge.comparing.profiling import Upload
 from driftgauge.errors import DriftgaugeError
 from driftgauge.monitoring.ingest import samples
 from driftgauge.monitoring.ingest.samples import Row
+from driftgauge.monitoring.paging import Span
 from driftgauge.replies import Accepted
 from driftgauge.store import Database
 from driftgauge.tables import Limits, parse_json
@@ -46,7 +47,14 @@ _newest: dict[Hashable, tuple[_Group, bool]] = {}
 
 
 async def ingest_grouped(
-    database: Database, name: str, upload: Upload, now: datetime, *, replace: bool, key: str | None, limits: Limits
+    database: Database,
+    name: str,
+    upload: Upload,
+    now: datetime,
+    *,
+    replace: Span | None,
+    key: str | None,
+    limits: Limits,
 ) -> Accepted:
     """`ingest`, sharing the work with other requests if the body is one flat JSON record."""
     record = None if replace else _single_record(upload, limits)

@@ -1,18 +1,44 @@
-"""Merging profiles whose types differ."""
+"""Merging profiles whose types differ, and settling the types that small batches left open."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from driftgauge.profiles import Profile
+from driftgauge.profiles import Layout, Profile
+from driftgauge.profiles.settling import unscorable_columns
 from driftgauge.tables import ColumnType
+
+# Fewer values than this do not show a column's type: the first may be "unknown", and a few all differ by chance.
+_FEWEST_TO_SETTLE = 50
 
 
 def merge_as(profiles: Sequence[Profile], types: Mapping[str, ColumnType]) -> Profile:
-    """Merge profiles that may have been typed differently, as they are when a new reference arrives mid-window."""
-    wanted = {name: kind for name, kind in types.items() if kind != "empty"}
+    """A column that `types` leaves open gets the type that most of its values were read as."""
+    votes: dict[str, Counter[ColumnType]] = defaultdict(Counter)
     for profile in profiles:
-        wanted = {name: kind for name, kind in profile.layout.types.items() if kind != "empty"} | wanted
+        for name, kind in profile.layout.types.items():
+            if kind != "empty":
+                votes[name][kind] += _filled(profile, name)
+    wanted = {name: max(sorted(own), key=own.__getitem__) for name, own in votes.items()}
+    wanted |= {name: kind for name, kind in types.items() if kind != "empty"}
     profiles = [profile.retyped(wanted) for profile in profiles]
     lost: dict[str, ColumnType] = {
         name: kind for profile in profiles for name, kind in profile.layout.types.items() if kind == "ignored"
     }
     return Profile.merge(profile.retyped(lost) for profile in profiles)
+
+
+def looked_at_again(profile: Profile, given: Layout) -> Profile:
+    """Identifiers and free text show only once small batches have been merged."""
+    open_types = profile.layout.types.keys() - given.types.keys()
+    return profile.retyped(unscorable_columns(profile, given)) if open_types else profile
+
+
+def settled_by(profiles: Sequence[Profile]) -> dict[str, ColumnType]:
+    """The types that these profiles, which are typed alike, have enough values to show."""
+    types = profiles[0].layout.types if profiles else {}
+    shown = (name for name, kind in types.items() if kind not in ("empty", "ignored"))
+    return {name: types[name] for name in shown if sum(_filled(one, name) for one in profiles) >= _FEWEST_TO_SETTLE}
+
+
+def _filled(profile: Profile, name: str) -> int:
+    return profile.rows - profile.whole.columns[name].nulls if name in profile.whole.columns else 0

@@ -1,9 +1,8 @@
 """Taking in a batch of samples. It is stored whole and durably, or not at all."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace as with_fields
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -11,20 +10,21 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from driftgauge.comparing.profiling import Upload, habits_of, load, profile_of
-from driftgauge.errors import InputError
+from driftgauge.errors import ConflictError, InputError
 from driftgauge.monitoring import lookup
-from driftgauge.monitoring.alerts import transitions
-from driftgauge.monitoring.ingest import windows
+from driftgauge.monitoring.ingest import freshness, receipts, windows
+from driftgauge.monitoring.ingest.known_columns import admit_columns, layout_of, learn_types
+from driftgauge.monitoring.ingest.merging import settled_by
+from driftgauge.monitoring.ingest.receipts import Ticket
 from driftgauge.monitoring.lookup import options_of
-from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.monitoring.paging import Span
 from driftgauge.profiles import Layout, Profile, build_window_profiles
-from driftgauge.replies import Accepted
+from driftgauge.replies import Accepted, Replaced
 from driftgauge.store import Database
 from driftgauge.store.schema import Batch, Monitor, Receipt, Window
 from driftgauge.tables import NO_LIMITS, ColumnType, Habits, Limits, Table
 from driftgauge.timing import DAY, parse_length, rfc3339
-
-RECEIPTS_LAST = timedelta(weeks=1)
+from driftgauge.wording import counted
 
 
 class Row(NamedTuple):
@@ -43,39 +43,50 @@ class _Piece(NamedTuple):
 
 
 class _Prepared(NamedTuple):
-    """A batch that is ready to be stored, with what it showed of types and habits."""
+    """A batch that is ready to be stored, with what it showed of columns, times and habits."""
 
     pieces: dict[datetime | None, _Piece]
-    types: dict[str, ColumnType]
+    columns: list[str]
+    settled: dict[str, ColumnType]
+    large_vocabularies: set[str]
+    newest: datetime | None
     habits: Habits
 
 
 def ingest(
     database: Database,
     name: str,
-    table: Any,
+    upload: Upload,
     now: datetime,
     *,
-    replace: bool = False,
+    replace: Span | None = None,
     idempotency_key: str | None = None,
     limits: Limits = NO_LIMITS,
 ) -> Accepted:
-    """Store `table` in its windows. With `replace` it takes the place of their earlier rows."""
-    digest = _digest(table, replace) if idempotency_key else ""
+    """Store a table in its windows. In those that start in `replace` it takes the place of the earlier rows."""
+    ticket = Ticket.of(upload.data, idempotency_key, replace=replace is not None)
     with database.read() as session:
         seen = lookup.find(session, name)
-        if earlier := _earlier_answer(session, seen, idempotency_key, digest, now):
-            return earlier
-    batch = _prepare(seen, _read(seen, table, limits), now, limits)
-    accepted = Accepted(rows=sum(piece.rows for piece in batch.pieces.values()), windows=len(batch.pieces))
-
+        if (earlier := receipts.earlier_receipt(session, seen, ticket, now)) and not earlier.erased_spans:
+            return receipts.as_duplicate(earlier)
+    table = _read(seen, upload, limits)
+    batch = _prepare(seen, table, now, limits)
+    by_content = ticket.content_key if "timestamp" in seen.options and receipts.cannot_recur(table) else None
     with database.write() as session:
         monitor = lookup.lock_again(session, seen)
-        if earlier := _earlier_answer(session, monitor, idempotency_key, digest, now):
-            return earlier
-        starts = _store(session, monitor, batch, now, replace) if batch.pieces else []
-        if idempotency_key:
-            session.merge(_receipt(monitor, idempotency_key, digest, accepted, starts, now))
+        if earlier := receipts.earlier_receipt(session, monitor, ticket, now):
+            lost = {start: piece for start, piece in batch.pieces.items() if receipts.was_erased(earlier, start)}
+            batch, earlier.erased_spans = batch._replace(pieces=lost), None
+            if not lost:
+                return receipts.as_duplicate(earlier)
+        accepted = Accepted(rows=sum(piece.rows for piece in batch.pieces.values()), windows=len(batch.pieces))
+        touched = _windows(session, monitor, list(batch.pieces), now) if batch.pieces else []
+        if replace:
+            accepted = Replaced(**dict(accepted), removed=_empty(session, monitor, touched, batch, replace))
+        if touched:
+            _store(session, monitor, touched, _as_now_ignored(batch, seen, monitor), now, limits)
+        for key in filter(None, () if earlier else (idempotency_key, by_content)):
+            session.merge(receipts.new_receipt(monitor, key, ticket, accepted, [one.start for one in touched], now))
     return accepted
 
 
@@ -95,24 +106,42 @@ def ingest_rows(database: Database, name: str, rows: Sequence[Row], now: datetim
         monitor = lookup.lock_again(session, seen)
         if keys and session.scalar(select(exists().where(Receipt.monitor_id == monitor.id, Receipt.key.in_(keys)))):
             return False
-        starts = _store(session, monitor, batch, now, replace=False)
+        touched = _windows(session, monitor, list(batch.pieces), now)
+        _store(session, monitor, touched, _as_now_ignored(batch, seen, monitor), now, limits)
+        starts, answer = [window.start for window in touched], Accepted(rows=1, windows=1)
         for _, upload, key in rows:
             if key:
-                digest = _digest(upload, replace=False)
-                session.add(_receipt(monitor, key, digest, Accepted(rows=1, windows=1), starts, now))
+                session.add(receipts.new_receipt(monitor, key, Ticket.of(upload.data, key), answer, starts, now))
     return True
 
 
 def _read(monitor: Monitor, table: Any, limits: Limits) -> Table | Profile:
     options = options_of(monitor)
-    habits = Habits.from_json(monitor.file_habits).expecting(monitor.types)
+    habits = Habits.from_json(monitor.file_habits).expecting(lookup.columns_of(monitor))
     return load(table, options, limits, habits)
 
 
-def _prepare(monitor: Monitor, source: Table | Profile, now: datetime, limits: Limits) -> _Prepared:
-    profiles = _cut(source, options_of(monitor).layout(monitor.types), now, limits)
+def _prepare(monitor: Monitor, table: Table | Profile, now: datetime, limits: Limits) -> _Prepared:
+    layout = layout_of(monitor)
+    profiles = _cut(table, layout, now, limits)
     pieces = {start: _Piece(profile.rows, profile.to_bytes()) for start, profile in profiles.items()}
-    return _Prepared(pieces, next((profile.layout.types for profile in profiles.values()), {}), habits_of(source))
+    columns = list(dict.fromkeys(name for profile in profiles.values() for name in profile.layout.types))
+    vocabularies = {name for profile in profiles.values() for name in profile.large_vocabularies}
+    times = (profile.newest or start for start, profile in profiles.items() if layout.timestamp)
+    newest = max(filter(None, times), default=None)
+    return _Prepared(pieces, columns, settled_by(list(profiles.values())), vocabularies, newest, habits_of(table))
+
+
+def _as_now_ignored(batch: _Prepared, seen: Monitor, monitor: Monitor) -> _Prepared:
+    """A column may have been ignored, and erased, while the batch was being read."""
+    if seen.options == monitor.options:
+        return batch
+    ignored: dict[str, ColumnType] = dict.fromkeys(filter(options_of(monitor).ignores, batch.columns), "ignored")
+    pieces = {
+        at: _Piece(rows, Profile.from_bytes(data).retyped(ignored).to_bytes())
+        for at, (rows, data) in batch.pieces.items()
+    }
+    return batch._replace(pieces=pieces)
 
 
 def _cut(source: Table | Profile, layout: Layout, now: datetime, limits: Limits) -> dict[datetime | None, Profile]:
@@ -140,19 +169,40 @@ def _cut(source: Table | Profile, layout: Layout, now: datetime, limits: Limits)
     return {start: profile for start, profile in profiles.items() if profile.rows}
 
 
-def _store(session: Session, monitor: Monitor, batch: _Prepared, now: datetime, replace: bool) -> list[datetime]:
-    """Returns the starts of the windows touched, oldest first."""
-    options, pieces = options_of(monitor), batch.pieces
-    _learn_types(monitor, batch.types)
-    _learn_habits(monitor, batch.habits)
-    touched = _windows(session, monitor, options, list(pieces), now)
-    for window, piece in zip(touched, pieces.values(), strict=True):
-        if replace:
+def _empty(session: Session, monitor: Monitor, touched: list[Window], batch: _Prepared, span: Span) -> int:
+    """Remove the rows that the batch replaces, and return how many they were."""
+    since, until = span.bounds(options_of(monitor).timezone)
+    removed, emptied = 0, []
+    for window, piece in zip(touched, batch.pieces.values(), strict=True):
+        # A file for one day often holds a few rows of the next. Those must not take the place of that whole day.
+        if not (since or until) and piece.rows < window.rows * (0.5 if len(touched) > 1 else 0.1):
+            raise ConflictError(
+                f"The window at {rfc3339(window.start)} would fall from {counted(window.rows, 'row')} to "
+                f"{piece.rows:,}, so nothing was replaced. Name the windows to replace with `since` and `until`.",
+                field="since",
+            )
+        if (since or window.start) <= window.start and (until is None or window.start < until):
             session.execute(delete(Batch).where(Batch.window_id == window.id))
+            removed, window.revision = removed + window.rows, window.revision + 1
             window.profile, window.rows, window.unfolded_batches = None, 0, 0
-            window.revision += 1
-        else:
-            windows.refuse_if_expired(window)
+            emptied.append(window.start)
+    if emptied:
+        within = Receipt.first_window >= emptied[0], Receipt.last_window <= emptied[-1]
+        gone = Receipt.monitor_id == monitor.id, Receipt.key.startswith(receipts.BY_CONTENT), *within
+        session.execute(delete(Receipt).where(*gone))
+    monitor.retry_at = None
+    return removed
+
+
+def _store(
+    session: Session, monitor: Monitor, touched: list[Window], batch: _Prepared, now: datetime, limits: Limits
+) -> None:
+    options = options_of(monitor)
+    admit_columns(monitor, batch.columns, touched[0].start, touched[-1].start, limits)
+    learn_types(monitor, batch.settled, batch.large_vocabularies)
+    _learn_habits(monitor, batch.habits)
+    for window, piece in zip(touched, batch.pieces.values(), strict=True):
+        windows.refuse_if_expired(window)
         # With no `window`, the wait for the next run starts once there are enough rows for it.
         if window.waiting_since is None or (window.end is None and window.rows < options.min_rows):
             window.waiting_since = now
@@ -160,25 +210,17 @@ def _store(session: Session, monitor: Monitor, batch: _Prepared, now: datetime, 
         window.unfolded_batches += 1
         window.unscored, window.last_arrival_at = True, max(now, window.last_arrival_at)
         session.add(Batch(window_id=window.id, profile=piece.data))
-
-    if now >= transitions.stale_at(monitor, options):
-        transitions.set_condition(session, monitor, "no_data", None, now)
-    monitor.last_received_at = max(now, monitor.last_received_at or now)
-    monitor.rows_received += sum(piece.rows for piece in pieces.values())
-    if replace:
-        monitor.retry_at = None
+    freshness.note_arrival(session, monitor, options, touched[-1], batch.newest, now)
+    monitor.rows_received += sum(piece.rows for piece in batch.pieces.values())
     wanted = [
         now if window.unfolded_batches >= windows.FOLD_AT else windows.due_at(window, options) for window in touched
     ]
-    monitor.due_at = min(filter(None, [*wanted, monitor.due_at, transitions.stale_at(monitor, options)]))
-    return [window.start for window in touched]
+    monitor.due_at = min(filter(None, [*wanted, monitor.due_at, freshness.stale_at(monitor, options)]))
 
 
-def _windows(
-    session: Session, monitor: Monitor, options: MonitorOptions, starts: list[datetime | None], now: datetime
-) -> list[Window]:
+def _windows(session: Session, monitor: Monitor, starts: list[datetime | None], now: datetime) -> list[Window]:
     """The window for each start, made if it is missing."""
-    own = select(Window).where(Window.monitor_id == monitor.id)
+    own, options = select(Window).where(Window.monitor_id == monitor.id), options_of(monitor)
     if options.window is None:
         newest = session.scalar(own.order_by(Window.start.desc()).limit(1))
         if newest and newest.end is None:
@@ -198,19 +240,10 @@ def _windows(
         if window.id is None:
             window.last_arrival_at = now
             session.add(window)
+        elif not window.rows:  # It was missed, and now starts afresh.
+            window.closed, window.reference_version = False, None
     session.flush()
     return found
-
-
-def _learn_types(monitor: Monitor, types: dict[str, ColumnType]) -> None:
-    """Remember the types of columns seen for the first time, so that later batches are read alike."""
-    new = {
-        name: kind
-        for name, kind in types.items()
-        if monitor.types.get(name, "empty") == "empty" and kind not in ("empty", "ignored")
-    }
-    if new:
-        monitor.types = monitor.types | new
 
 
 def _learn_habits(monitor: Monitor, shown: Habits) -> None:
@@ -218,27 +251,3 @@ def _learn_habits(monitor: Monitor, shown: Habits) -> None:
     habits = Habits.from_json(monitor.file_habits).joined(shown).to_json()
     if habits != monitor.file_habits:
         monitor.file_habits = habits
-
-
-def _digest(upload: Upload, replace: bool) -> str:
-    return hashlib.sha256(upload.data).hexdigest() + ("-replace" if replace else "")
-
-
-def _receipt(
-    monitor: Monitor, key: str, digest: str, answer: Accepted, starts: list[datetime], now: datetime
-) -> Receipt:
-    span = {"first_window": starts[0], "last_window": starts[-1]} if starts else {}
-    return Receipt(monitor_id=monitor.id, key=key, digest=digest, answer=answer.model_dump(), created_at=now, **span)
-
-
-def _earlier_answer(session: Session, monitor: Monitor, key: str | None, digest: str, now: datetime) -> Accepted | None:
-    receipt = session.get(Receipt, (monitor.id, key)) if key else None
-    if receipt is None or receipt.created_at < now - RECEIPTS_LAST:
-        return None
-    if receipt.digest != digest:
-        raise InputError(
-            "This Idempotency-Key was already used with another body, whose rows are stored. "
-            "If these are other rows, give them a key of their own.",
-            field="Idempotency-Key",
-        )
-    return Accepted.model_validate({**receipt.answer, "duplicate": True})

@@ -8,8 +8,8 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, undefer
 
 from driftgauge.errors import ConflictError
-from driftgauge.monitoring.ingest.merging import merge_as
-from driftgauge.monitoring.lookup import options_of
+from driftgauge.monitoring.ingest.known_columns import layout_of, learn_types
+from driftgauge.monitoring.ingest.merging import looked_at_again, merge_as, settled_by
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.profiles import Profile
 from driftgauge.store import Database
@@ -32,6 +32,9 @@ class Fold:
     batch_ids: Sequence[int]
     data: bytes
 
+    def read(self) -> Profile:
+        return self.profile
+
 
 def due_at(window: Window, options: MonitorOptions) -> datetime | None:
     """When the window should get its closing check, if it needs one."""
@@ -50,7 +53,7 @@ def due_at(window: Window, options: MonitorOptions) -> datetime | None:
 
 def refuse_if_expired(window: Window) -> None:
     """Late rows alone would be scored as if they were the whole window."""
-    if window.closed and not window.unfolded_batches and window.profile is None:
+    if window.closed and window.rows and not window.unfolded_batches and window.profile is None:
         raise ConflictError(
             f"The profile of the window at {rfc3339(window.start)} has expired, so rows cannot be added to it. "
             "Send the whole window with ?replace=true, or leave its rows out."
@@ -63,6 +66,12 @@ def waiting(session: Session, monitor: Monitor) -> Sequence[Window]:
     return session.scalars(query.order_by(Window.start)).all()
 
 
+def crowded(session: Session, monitor: Monitor) -> int | None:
+    """The id of a window whose batches should be folded now."""
+    own = select(Window.id).where(Window.monitor_id == monitor.id, Window.waiting_since.is_not(None))
+    return session.scalar(own.where(Window.unfolded_batches >= FOLD_AT).limit(1))
+
+
 def read_fold(database: Database, monitor: Monitor, window_id: int) -> Fold | None:
     """Merge the window's profile with its batches, outside any lock. None if it is gone or holds no profile."""
     with database.read() as session:
@@ -72,13 +81,15 @@ def read_fold(database: Database, monitor: Monitor, window_id: int) -> Fold | No
         return None
     profiles = [Profile.from_bytes(window.profile)] if window.profile else []
     # A closed window keeps its own types, since late rows are scored against the reference that it had.
-    types = options_of(monitor).layout(profiles[0].layout.types if window.closed and profiles else monitor.types).types
+    layout = layout_of(monitor, profiles[0].layout.types if window.closed and profiles else None)
+    vocabularies = monitor.large_vocabularies or ()
     for first in range(0, len(batch_ids), _MOST_FOLDED_AT_ONCE):
         with database.read() as session:
             some = Batch.id.in_(batch_ids[first : first + _MOST_FOLDED_AT_ONCE])
             batches = session.scalars(select(Batch.profile).where(some).order_by(Batch.id)).all()
         if batches:
-            profiles = [merge_as([*profiles, *map(Profile.from_bytes, batches)], types).shrink()]
+            merged = looked_at_again(merge_as([*profiles, *map(Profile.from_bytes, batches)], layout.types), layout)
+            profiles = [merged.shrink(known_segments=layout.known_segments or (), large_vocabularies=vocabularies)]
     return Fold(window, profiles[0], batch_ids, profiles[0].to_bytes()) if profiles else None
 
 
@@ -94,7 +105,7 @@ def whole_profile(database: Database, monitor: Monitor, window_id: int) -> Profi
             return fold.profile
 
 
-def store_fold(session: Session, fold: Fold) -> Window | None:
+def store_fold(session: Session, monitor: Monitor, fold: Fold) -> Window | None:
     """Swap exactly the batches that were read for the new profile, unless the window has been rewritten since."""
     window = session.get(Window, fold.window.id)
     if window is None or window.revision != fold.window.revision:
@@ -104,6 +115,7 @@ def store_fold(session: Session, fold: Fold) -> Window | None:
     window.profile = fold.data
     window.unfolded_batches -= len(fold.batch_ids)
     window.revision += 1
+    learn_types(monitor, settled_by([fold.profile]), fold.profile.large_vocabularies)
     return window
 
 
@@ -111,5 +123,5 @@ def fold_window(database: Database, monitor: Monitor, window_id: int) -> None:
     fold = read_fold(database, monitor, window_id)
     if fold:
         with database.write() as session:
-            session.get(Monitor, monitor.id, with_for_update=True)
-            store_fold(session, fold)
+            if locked := session.get(Monitor, monitor.id, with_for_update=True):
+                store_fold(session, locked, fold)

@@ -5,9 +5,12 @@ from datetime import datetime
 from sqlalchemy import delete, exists, select
 
 from driftgauge.errors import ConflictError
+from driftgauge.monitoring import lookup
 from driftgauge.monitoring.alerts import transitions
+from driftgauge.monitoring.ingest.known_columns import question_ignored
 from driftgauge.monitoring.lookup import find, lock_or_create, mark_changed, options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions, changed_cut
+from driftgauge.monitoring.monitors import forgetting
 from driftgauge.monitoring.notify import channel_setup, outbox
 from driftgauge.store import Database
 from driftgauge.store.compaction import erasing
@@ -29,16 +32,26 @@ def put_monitor(database: Database, name: str, options: MonitorOptions, now: dat
         if monitor.reference_version:
             current = (Reference.monitor_id == monitor.id) & (Reference.version == monitor.reference_version)
             options.check_columns(
-                options.layout(monitor.types | session.scalars(select(Reference.types).where(current)).one()).types
+                options.layout(
+                    dict.fromkeys(monitor.seen_columns, "empty")
+                    | monitor.types
+                    | session.scalars(select(Reference.types).where(current)).one()
+                ).types
             )
+        columns = lookup.columns_of(monitor)
+        question_ignored(options, columns, columns)
         channel_setup.require_channels(session, options.channels)
         stored = options.model_dump(mode="json", exclude_defaults=True)
         if stored != monitor.options:
-            monitor.options = stored
-            transitions.resolve_unwatched(session, monitor, options, now)
+            earlier, monitor.options = options_of(monitor), stored
+            ignored = {name for name in columns if options.ignores(name) and not earlier.ignores(name)}
+            monitor.forgetting = sorted(ignored.union(monitor.forgetting or ())) or None
+            # No window would ever clear an alert on a column that is now ignored or muted.
+            transitions.overrule(session, monitor, lambda key: not options.watches(key.column), "options_changed", now)
             outbox.announce_firing(session, monitor, now)
             mark_changed(monitor, now)
-        return monitor, created
+    forgetting.erase_ignored(database, monitor.id, now)
+    return monitor, created
 
 
 def delete_monitor(database: Database, name: str, now: datetime) -> None:

@@ -167,7 +167,7 @@ def _item(story: Sequence[Notice], monitor: str, public_url: str) -> Item:
     quoted = story[-2] if new and resolved else last
     change = ("fired_and_resolved" if resolved else "fired") if new else last.change
     return Item.model_validate(
-        {name: getattr(alert, name) for name in ("id", "kind", "column", "segment", "started_at")}
+        {name: getattr(alert, name) for name in ("id", "kind", "subject", "column", "segment", "started_at")}
         | {"change": change, "state": "resolved" if resolved else "firing", "resolution": last.resolution}
         | {"severity": quoted.severity, "message": quoted.message, "window_start": quoted.message_window}
         | {"url": link_to(public_url, monitor, alert.column, quoted.message_window, alert.segment)}

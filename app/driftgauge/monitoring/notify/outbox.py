@@ -45,19 +45,20 @@ class Outbox:
         for delivery in self._open.values():
             delivery.due_at = min(delivery.due_at, self._now + SHORT_HOLD)
 
-    def announce(self, alert: Alert, *, again: bool = False) -> None:
-        """Tell each channel what it does not yet know of `alert` or, with `again`, that it still fires."""
+    def announce(self, alert: Alert, *, again: bool = False, worse: bool = False) -> None:
+        """Tell each channel what it does not yet know of `alert`, or that it fires `again`, or is `worse`."""
         told = dict(alert.told or {})
         for channel in self._channels:
             key = str(channel.id)
-            change = news(alert.state, alert.severity, told.get(key), channel.min_severity, again=again)
+            was = told.get(key)
+            change = news(alert.state, alert.severity, was, channel.min_severity, again=again, worse=worse)
             closes_incident = change == "resolved" and closes_incidents(channel.service)
             if change is None or (self._is_muted(alert) and not closes_incident):
                 continue
             self._session.add(Notice(delivery_id=self._delivery(channel).id, change=change, **_as_it_stands(alert)))
             told = {other: told[other] for other in told if other != key}
             if change != "resolved":
-                told[key] = alert.severity
+                told[key] = "critical" if was == "critical" else alert.severity
         # A resolution that a silence holds back is still owed when the silence ends.
         owed = told and (alert.state == "firing" or (self._is_silenced(alert) and not alert.acknowledged_at))
         alert.told = told if owed else None
@@ -119,7 +120,9 @@ def announce_firing(session: Session, monitor: Monitor, now: datetime) -> None:
         Outbox.of(session, monitor, now).announce(alert)
 
 
-def news(state: str, severity: str, told: str | None, least: str, *, again: bool = False) -> Change | None:
+def news(
+    state: str, severity: str, told: str | None, least: str, *, again: bool = False, worse: bool = False
+) -> Change | None:
     """What a channel has yet to hear of an alert.
 
     `told` is the severity at which it last heard that the alert fires, and `least` is the least that it wants.
@@ -128,4 +131,4 @@ def news(state: str, severity: str, told: str | None, least: str, *, again: bool
         return "resolved" if told else None
     if told is None or again:
         return "fired" if told or least in ("warning", severity) else None
-    return "escalated" if (told, severity) == ("warning", "critical") else None
+    return "escalated" if (told, severity) == ("warning", "critical") else "worsened" if worse else None

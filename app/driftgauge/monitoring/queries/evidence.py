@@ -7,12 +7,13 @@ import numpy as np
 from sqlalchemy import func, select
 
 from driftgauge.monitoring.checks.baselines import baseline_of_past
-from driftgauge.monitoring.checks.recalling import past_before
+from driftgauge.monitoring.checks.recalling import state_before
+from driftgauge.monitoring.checks.stored_references import with_parts
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.profiles import Part, Profile, Summary
 from driftgauge.report import Report
 from driftgauge.store import Database
-from driftgauge.store.schema import Alert, Channel, Check, Delivery, Notice, Reference, Window
+from driftgauge.store.schema import Alert, Channel, Check, Delivery, Notice, Reference, ReferencePart, Window
 from driftgauge.verdicts.changed_pair import ChangedPair, changed_pair
 from driftgauge.wording import SegmentLabels
 
@@ -41,12 +42,13 @@ def summaries_of(database: Database, check: Check, segment: SegmentLabels | None
             session.scalar(select(profile).where(which, func.length(profile) <= _LARGEST_PROFILE))
             for profile, which in ((Reference.profile, same_version), (Window.profile, Window.id == check.window_id))
         )
+        parts = session.scalars(select(ReferencePart).join(Reference).where(same_version)).all()
     if window is None or current is None:
         return None
-    reference = Profile.from_bytes(stored) if stored else None
+    reference = with_parts(Profile.from_bytes(stored), parts) if stored else None
     if check.reference_version is None and options_of(check.monitor).baseline != "reference":
-        past = past_before(database, check.monitor, window.start)
-        reference = baseline_of_past(past, window.start, options_of(check.monitor), check.monitor.types).profile
+        state = state_before(database, check.monitor, [window])
+        reference = baseline_of_past(state, window.start, window.rows, options_of(check.monitor)).profile
     profiles, rows = [reference, Profile.from_bytes(current)], check.report["rows"]
     if [profile and profile.rows for profile in profiles] != [rows["reference"], rows["current"]]:
         return None

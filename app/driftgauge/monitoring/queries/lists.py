@@ -16,7 +16,7 @@ from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.paging import Page, Paging, Span
 from driftgauge.signals.readings import segment_key
 from driftgauge.store import Database
-from driftgauge.store.schema import Alert, Check, Delivery, Monitor, Reference, Score
+from driftgauge.store.schema import Alert, Check, Delivery, Monitor, Reference, Score, Series
 from driftgauge.wording import SegmentLabels
 
 
@@ -71,9 +71,25 @@ def list_scores(
     column: str | None = None,
     segment: SegmentLabels | None = None,
     status: str | None = None,
-) -> Page[Score]:
-    query = select(Score).filter_by(segment_key=segment_key(segment), **_given(column=column, status=status))
-    return _of_monitor(database, name, paging, query, Score.window_start)
+) -> Page[Any]:
+    with database.read() as session:
+        monitor = lookup.find(session, name)
+        query = scores_in(monitor.id, segment)
+        if column is not None:
+            query = query.where(Series.column == column)
+        if status is not None:
+            query = query.where(Score.status == status)
+        if status == "drifted":
+            query = query.where(Check.status == status)  # That has an index.
+        return paging.read(session, query, Check.window_start, options_of(monitor).timezone, Series.id)
+
+
+def scores_in(monitor_id: int, segment: SegmentLabels | None) -> Select[*tuple[Any, ...]]:
+    """A row for each column and check. Its `id` is that of its series."""
+    own = Score.check_id, Score.method, Score.score, Score.threshold, Score.status
+    query = select(Series.id, Series.column, Series.segment, Check.window_start, *own).select_from(Check).join(Score)
+    chosen = Check.monitor_id == monitor_id, Series.monitor_id == monitor_id, Series.segment_key == segment_key(segment)
+    return query.join(Series, Series.id == Score.series_id).where(*chosen)
 
 
 def list_alerts(

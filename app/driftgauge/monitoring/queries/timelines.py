@@ -11,14 +11,14 @@ from itertools import pairwise
 from statistics import median_low
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, case, cast, extract, func, select
+from sqlalchemy import BigInteger, Select, case, cast, extract, func, select
 
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.paging import Span
+from driftgauge.monitoring.queries.lists import scores_in
 from driftgauge.report import ColumnReport, Report
-from driftgauge.signals.readings import segment_key
 from driftgauge.store import Database
-from driftgauge.store.schema import Alert, Check, Monitor, Score
+from driftgauge.store.schema import Alert, Check, Monitor, Score, Series
 from driftgauge.timing import parse_length
 from driftgauge.wording import SegmentLabels
 
@@ -84,30 +84,33 @@ def heat(
     segment: SegmentLabels | None,
 ) -> Sequence[Any]:
     """For each `column` and `slot` with scores: how many windows were drifted and clear, and the worst of them."""
-    slot = slots.index(cast(func.floor(extract("epoch", Score.window_start)), BigInteger)).label("slot")
+    slot = slots.index(cast(func.floor(extract("epoch", Check.window_start)), BigInteger)).label("slot")
     drifted = Score.status == "drifted"
-    query = select(
-        Score.column,
-        slot,
-        func.count().label("windows"),
-        func.count(case((drifted, 1))).label("drifted"),
-        func.count(case((Score.status == "ok", 1))).label("clear"),
-        func.count(case((Score.status == "skipped", 1))).label("skipped"),
-        func.max(Score.score).label("score"),
-        func.max(case((Score.score >= Score.threshold * 0.75, 1), else_=0)).label("near"),
-        func.coalesce(func.min(case((drifted, Score.window_start))), func.min(Score.window_start)).label("start"),
-    ).where(_scores_of(monitor, checks, segment), Score.column.in_(columns))
+    query = (
+        _scores_of(monitor, checks, segment)
+        .with_only_columns(
+            Series.column,
+            slot,
+            func.count().label("windows"),
+            func.count(case((drifted, 1))).label("drifted"),
+            func.count(case((Score.status == "ok", 1))).label("clear"),
+            func.count(case((Score.status == "skipped", 1))).label("skipped"),
+            func.max(Score.score).label("score"),
+            func.max(case((Score.score >= Score.threshold * 0.75, 1), else_=0)).label("near"),
+            func.coalesce(func.min(case((drifted, Check.window_start))), func.min(Check.window_start)).label("start"),
+        )
+        .where(Series.column.in_(columns))
+    )
     with database.read() as session:
-        return session.execute(query.group_by(Score.column, "slot")).all()
+        return session.execute(query.group_by(Series.column, "slot")).all()
 
 
 def scores_of(
     database: Database, monitor: Monitor, checks: Sequence[Any], column: str, segment: SegmentLabels | None
 ) -> dict[int, Any]:
     """One column's scores, by the ids of their checks."""
-    query = select(Score.check_id, Score.score, Score.threshold, Score.status, Score.method)
     with database.read() as session:
-        rows = session.execute(query.where(_scores_of(monitor, checks, segment), Score.column == column))
+        rows = session.execute(_scores_of(monitor, checks, segment).where(Series.column == column))
         return {row.check_id: row for row in rows}
 
 
@@ -145,6 +148,6 @@ def column_samples(
     return found
 
 
-def _scores_of(monitor: Monitor, checks: Sequence[Any], segment: SegmentLabels | None) -> ColumnElement[bool]:
-    within = Score.window_start.between(checks[0].window_start, checks[-1].window_start)
-    return (Score.monitor_id == monitor.id) & (Score.segment_key == segment_key(segment)) & within
+def _scores_of(monitor: Monitor, checks: Sequence[Any], segment: SegmentLabels | None) -> Select[*tuple[Any, ...]]:
+    within = Check.window_start.between(checks[0].window_start, checks[-1].window_start)
+    return scores_in(monitor.id, segment).where(within)

@@ -9,7 +9,7 @@ from sqlalchemy import case, exists, func, select
 
 from driftgauge.monitoring.access.permissions import Access
 from driftgauge.store import Database
-from driftgauge.store.schema import Alert, Channel, Check, Delivery, Monitor, Score, Silence, Window
+from driftgauge.store.schema import Alert, Channel, Check, Delivery, Monitor, Score, Series, Silence, Window
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,9 @@ def read_vitals(database: Database, access: Access, now: datetime) -> Vitals:
         waiting.scalar_subquery().label("waiting"),
     )
     latest = select(monitor, newest.scalar_subquery().label("check_id")).where(covered).subquery()
-    scores = select(latest.c.monitor, Score.column, Score.method, Score.score, Score.threshold, Score.status)
-    scores = scores.join_from(latest, Score, Score.check_id == latest.c.check_id).where(Score.segment.is_(None))
+    scores = select(latest.c.monitor, Series.column, Score.method, Score.score, Score.threshold, Score.status)
+    scores = scores.join_from(latest, Score, Score.check_id == latest.c.check_id)
+    scores = scores.join(Series, Series.id == Score.series_id).where(Series.segment_key == "")
     silenced = exists().where(Silence.covers(Alert), Silence.in_force(now))
     muted = (Alert.acknowledged_at.is_not(None) | silenced).label("muted")
     firing = select(monitor, Alert.column, Alert.kind, Alert.severity, muted).join_from(Alert, Monitor)
@@ -56,7 +57,7 @@ def read_vitals(database: Database, access: Access, now: datetime) -> Vitals:
     with database.read() as session:
         return Vitals(
             session.execute(monitors.where(covered)).all(),
-            session.execute(scores.order_by(Score.id.desc())).all(),
+            session.execute(scores.order_by(Series.id.desc())).all(),
             session.execute(firing.where(Alert.state == "firing", covered).order_by(Alert.id)).all(),
             session.execute(deliveries).all(),
             session.execute(select(Channel.name, Channel.last_ok)).all() if access.covers(None) else [],

@@ -1,7 +1,7 @@
 """The work that falls due with time. The database is the queue, so any process may do it, and may die doing it."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
 
 from polars.exceptions import PanicException
@@ -9,15 +9,14 @@ from sqlalchemy import select, update
 
 from driftgauge.errors import DriftgaugeError
 from driftgauge.monitoring.alerts import muting, transitions
-from driftgauge.monitoring.checks import checking
-from driftgauge.monitoring.ingest import windows
+from driftgauge.monitoring.checks import checking, passes
+from driftgauge.monitoring.ingest import freshness, windows
 from driftgauge.monitoring.lookup import options_of
-from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.monitoring.monitors import forgetting
 from driftgauge.monitoring.notify.outbox import Outbox
 from driftgauge.store import Database
 from driftgauge.store.database import OUTAGES
-from driftgauge.store.schema import Monitor, Window
-from driftgauge.timing import rfc3339
+from driftgauge.store.schema import Monitor
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +55,13 @@ def work_on(database: Database, monitor_id: int, clock: Callable[[], datetime]) 
                 monitor = session.get(Monitor, monitor_id)
                 if monitor is None or (monitor.retry_at and now < monitor.retry_at):
                     break
-                revision, waiting = monitor.revision, windows.waiting(session, monitor)
-            if not _do_next(database, monitor, waiting, now):
+                revision, crowded = monitor.revision, windows.crowded(session, monitor)
+            # These two come first: they need no reference, and must not wait while checks fail.
+            if monitor.forgetting:
+                forgetting.erase_ignored(database, monitor.id, now)
+            elif crowded:
+                windows.fold_window(database, monitor, crowded)
+            elif checking.check_next(database, monitor, now, passes.due_by(monitor, now)) is None:
                 break
     except DriftgaugeError as error:
         failure = f"A window could not be checked. {error}"
@@ -70,50 +74,24 @@ def work_on(database: Database, monitor_id: int, clock: Callable[[], datetime]) 
     _end_turn(database, monitor_id, revision, failure, clock())
 
 
-def _do_next(database: Database, monitor: Monitor, waiting: Sequence[Window], now: datetime) -> bool:
-    # Folding comes first: it needs no reference, and keeps storage bounded while checks fail.
-    if crowded := _crowded(waiting):
-        windows.fold_window(database, monitor, crowded.id)
-        return True
-    due, window = _first_due(waiting, options_of(monitor))
-    if window is None or due is None or due > now:
-        return False
-    if window.end is None:
-        checking.close_run(database, monitor, now)
-    checking.check_window(database, monitor, window.id, now)
-    return True
-
-
-def _crowded(waiting: Sequence[Window]) -> Window | None:
-    return next((window for window in waiting if window.unfolded_batches >= windows.FOLD_AT), None)
-
-
-def _first_due(waiting: Sequence[Window], options: MonitorOptions) -> tuple[datetime | None, Window | None]:
-    """The window to check next. One that has never been checked holds back all that follow it, to keep their order."""
-    candidates = []
-    for window in waiting:
-        if due := windows.due_at(window, options):
-            candidates.append((due, window))
-        if not window.closed:
-            break
-    return min(candidates, key=lambda candidate: (candidate[0], candidate[1].start), default=(None, None))
-
-
 def _end_turn(database: Database, monitor_id: int, revision: int | None, failure: str | None, now: datetime) -> None:
     with database.write() as session:
         monitor = session.get(Monitor, monitor_id, with_for_update=True)
         if monitor is None:
             return
-        options, waiting = options_of(monitor), windows.waiting(session, monitor)
-        due = now if _crowded(waiting) else _first_due(waiting, options)[0]
+        options = options_of(monitor)
+        due = (
+            now
+            if monitor.forgetting or windows.crowded(session, monitor)
+            else passes.next_due_at(session, monitor, now)
+        )
         # A change since the failure, such as the arrival of a missing reference, earns another try at once.
         if failure and monitor.revision == revision:
             transitions.set_condition(session, monitor, "check_failed", failure, now)
             monitor.retry_at = now + RETRY_AFTER
-        elif not waiting:
+        elif due is None:
             transitions.set_condition(session, monitor, "check_failed", None, now)
-        stale_at = transitions.stale_at(monitor, options)
-        stale = f"No samples have arrived since {rfc3339(stale_at - options.patience)}." if now >= stale_at else None
+        stale_at, stale = freshness.stale_at(monitor, options), freshness.staleness(monitor, options, now)
         transitions.set_condition(session, monitor, "no_data", stale, now)
         due = due and max(due, monitor.retry_at or now, now)
         if due is None or due > now:

@@ -4,24 +4,26 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from driftgauge.errors import InputError
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.access.permissions import OWNER, Access
-from driftgauge.monitoring.alerts import transitions
+from driftgauge.monitoring.alerts import quotes, transitions
+from driftgauge.monitoring.checks.storing import drop_unused_series
+from driftgauge.monitoring.ingest import known_columns, receipts
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.paging import Span
 from driftgauge.monitoring.queries import lists
 from driftgauge.report import Report
+from driftgauge.signals.readings import WHOLE_TABLE, segment_key, segment_name
 from driftgauge.store import Database
 from driftgauge.store.compaction import erasing
-from driftgauge.store.schema import Alert, AlertEvent, Check, Monitor, Notice, Receipt, Score, Window
+from driftgauge.store.schema import Alert, Check, Monitor, Score, Series, Window
 from driftgauge.timing import INSTANT
 
-ERASED = "The data behind this message was erased."
 _BASELINE_ERASED = "Windows of this check's baseline were erased, and with them what it quoted."
 
 
@@ -42,8 +44,9 @@ def erase_windows(database: Database, name: str, span: Span, now: datetime) -> i
             _erase_alerts(
                 session, monitor, _lived_within(monitor, first, last) | _outlived_its_label(monitor, last), now
             )
-            reloadable = Receipt.first_window >= first, Receipt.last_window <= last
-            session.execute(delete(Receipt).where(Receipt.monitor_id == monitor.id, *reloadable))
+            receipts.note_removal(session, monitor, first, last)
+            monitor.erased_spans = [*(monitor.erased_spans or ()), [first.timestamp(), last.timestamp()]]
+            _forget_labels(session, monitor)
             lookup.mark_changed(monitor, now)
     return count
 
@@ -63,16 +66,28 @@ def erase_check(database: Database, check_id: int, now: datetime, access: Access
                 window.profile, window.revision = None, window.revision + 1
             lookup.mark_changed(monitor, now)
         session.execute(delete(Check).where(Check.id == check_id))
+        if monitor:
+            _forget_labels(session, monitor)
 
 
 def _erase_alerts(session: Session, monitor: Monitor, chosen: Any, now: datetime) -> None:
     """Such alerts have nothing left to be about. One that a channel knows to be firing stays, bare, to be resolved."""
-    for alert in session.scalars(select(Alert).where(chosen)).all():
+    alerts = session.scalars(select(Alert).where(chosen)).all()
+    quotes.drop_courses(session, monitor, alerts)
+    for alert in alerts:
         if alert.state == "firing" and alert.told:
             alert.segment = alert.segment and dict.fromkeys(alert.segment, "(erased)")
             transitions.resolve(session, alert, "erased", now)
         else:
             session.execute(delete(Alert).where(Alert.id == alert.id))
+
+
+def _forget_labels(session: Session, monitor: Monitor) -> None:
+    """The names of columns and segments that nothing stored has any more."""
+    known_columns.forget_unused(session, monitor)
+    drop_unused_series(session, monitor.id)
+    if options_of(monitor).baseline != "reference":
+        monitor.known_segments = None
 
 
 def _outlived_its_label(monitor: Monitor, last: datetime) -> Any:
@@ -91,24 +106,23 @@ def _lived_within(monitor: Monitor, first: datetime, last: datetime) -> Any:
 
 def _erase_quotes(session: Session, monitor: Monitor, first: datetime, last: datetime) -> None:
     """Erase what alerts, deliveries and later checks quote from the windows that start from `first` to `last`."""
-    _erase_messages(session, monitor, first, last)
     for check_id in _compared_with(session, monitor, first, last):
         check = session.get_one(Check, check_id)
-        assert check.window_start is not None
         report = _without_baseline(Report.model_validate(check.report))
+        assert check.window_start is not None
         check.report = report.to_dict()
-        _erase_messages(session, monitor, check.window_start, check.window_start)
-        kept = [None, *(segment.segment for segment in report.segments)]
-        for score in session.scalars(select(Score).where(Score.check_id == check_id, Score.segment_key != "")).all():
-            if score.segment not in kept:
-                session.delete(score)
+        kept = ["", *(segment_key(segment.segment) for segment in report.segments)]
+        others = select(Series.id).where(Series.monitor_id == monitor.id, Series.segment_key.not_in(kept))
+        session.execute(delete(Score).where(Score.check_id == check_id, Score.series_id.in_(others)))
+        check.readings = check.readings and {
+            name: own for name, own in check.readings.items() if name in _segment_names(report)
+        }
+        quotes.erase_of_windows(session, monitor, check.window_start, check.window_start)
+    quotes.erase_of_windows(session, monitor, first, last)
 
 
-def _erase_messages(session: Session, monitor: Monitor, first: datetime, last: datetime) -> None:
-    own = select(Alert.id).where(Alert.monitor_id == monitor.id).correlate(None)
-    for table, alert_id in ((Alert, Alert.id), (AlertEvent, AlertEvent.alert_id), (Notice, Notice.alert_id)):
-        quoting = alert_id.in_(own) & table.message_window.between(first, last)
-        session.execute(update(table).where(quoting).values(message=ERASED))
+def _segment_names(report: Report) -> set[str]:
+    return {WHOLE_TABLE, *(segment_name(tuple(segment.segment.values())) for segment in report.segments)}
 
 
 def _compared_with(session: Session, monitor: Monitor, first: datetime, last: datetime) -> Sequence[int]:
@@ -135,6 +149,6 @@ def _without_baseline(report: Report) -> Report:
         report.joint.details = {}
     for part in [report, *columns, *filter(None, [report.joint])]:
         for finding in part.findings:  # type: ignore[attr-defined]
-            finding.message = ERASED.removesuffix(".")
+            finding.message = quotes.ERASED.removesuffix(".")
     report.notes = [_BASELINE_ERASED]
     return report

@@ -1,15 +1,21 @@
 """Letting go of what is past its time, except what a baseline still needs."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, delete, exists, select, update
+from sqlalchemy import ColumnElement, Select, delete, exists, func, select, update
+from sqlalchemy.orm import Session
 
 from driftgauge.comparing.profiling import LEARNED_WINDOWS
-from driftgauge.monitoring.ingest.samples import RECEIPTS_LAST
+from driftgauge.monitoring.alerts import quotes
+from driftgauge.monitoring.checks.storing import drop_unused_series
+from driftgauge.monitoring.ingest.known_columns import forget_unused
+from driftgauge.monitoring.ingest.receipts import BY_CONTENT, KEYS_LAST
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.report import Report
 from driftgauge.settings import Settings
 from driftgauge.store import Database, chores
 from driftgauge.store.schema import Alert, AlertEvent, Check, Delivery, Monitor, Notice, Receipt, Silence, Window
@@ -38,10 +44,7 @@ def sweep(database: Database, settings: Settings, now: datetime) -> None:
     _delete(database, Delivery, Delivery.finished_at < now - DELIVERIES_LAST)
     if cutoff := _cutoff(settings.comparisons_last, now):
         _delete(database, Check, Check.monitor_id.is_(None) & (Check.created_at < cutoff))
-    oldest = select(Receipt.created_at).where(Receipt.created_at < now - RECEIPTS_LAST).order_by(Receipt.created_at)
-    while times := _read(database, oldest.limit(10 * _AT_ONCE)):
-        with database.write() as session:
-            session.execute(delete(Receipt).where(Receipt.created_at <= times[-1]))
+    _delete_receipts(database, ~Receipt.key.startswith(BY_CONTENT), now - KEYS_LAST)
 
 
 def _expire_windows(database: Database, monitor: Monitor, options: MonitorOptions, now: datetime) -> None:
@@ -54,14 +57,64 @@ def _expire_windows(database: Database, monitor: Monitor, options: MonitorOption
         expired = [window_id for window_id in _read(database, select(Window.id).where(aged)) if window_id not in needed]
         for some in _batches(expired):
             forget = update(Window).where(Window.id.in_(some), aged).values(profile=None, revision=Window.revision + 1)
-            _change(database, monitor, forget)
+            with _unchanged(database, monitor) as (session, locked):
+                if locked:
+                    _slim_checks(session, session.scalars(forget.returning(Window.id)).all())
+                    forget_unused(session, locked)
+        if expired:
+            _drop_unread_readings(database, monitor)
+        # Without its windows' profiles, a batch that came again would be refused in any case.
+        _delete_receipts(database, (Receipt.monitor_id == monitor.id) & Receipt.key.startswith(BY_CONTENT), cutoff)
     if cutoff := _cutoff(options.retention.scores, now):
         settled = exists().where(Window.id == Check.window_id, Window.waiting_since.is_(None))
         old = (Check.monitor_id == monitor.id) & (Check.created_at < cutoff) & settled
         learned = select(Check.window_id).where(Check.monitor_id == monitor.id, Check.readings.is_not(None))
         needed |= set(_read(database, learned.order_by(Check.window_start.desc()).limit(LEARNED_WINDOWS)))
         for some in _batches(sorted(set(_read(database, select(Check.window_id).where(old))) - needed)):
-            _change(database, monitor, delete(Check).where(Check.window_id.in_(some), old))
+            with _unchanged(database, monitor) as (session, locked):
+                if locked:
+                    session.execute(delete(Check).where(Check.window_id.in_(some), old))
+                    drop_unused_series(session, monitor.id)
+                    _drop_unread_courses(session, monitor)
+
+
+def _slim_checks(session: Session, window_ids: Sequence[int]) -> None:
+    """The charts of segments go with the profile, unless they show drift. They are nearly all of a check's size."""
+    for window_id in window_ids:
+        check = session.scalar(select(Check).where(Check.window_id == window_id))
+        if check and check.report["segments"]:
+            report = Report.model_validate(check.report)
+            for column in (one for segment in report.segments for one in segment.columns if one.status != "drifted"):
+                column.reference, column.current, column.p_value = None, None, None
+                column.histogram, column.details = type(column.histogram)(), {}
+            check.report = report.to_dict()
+
+
+def _drop_unread_readings(database: Database, monitor: Monitor) -> None:
+    """Only a window that has a profile can be scored again, and it learns from a fixed number before it."""
+    stored = select(func.min(Window.start)).where(Window.monitor_id == monitor.id, Window.profile.is_not(None))
+    before = select(Check.id).where(Check.monitor_id == monitor.id, Check.readings.is_not(None))
+    before = before.where(Check.window_start < stored.scalar_subquery()).order_by(Check.window_start.desc())
+    for some in _batches(_read(database, before.offset(LEARNED_WINDOWS))):
+        _change(database, monitor, update(Check).where(Check.id.in_(some)).values(readings=None))
+
+
+def _drop_unread_courses(session: Session, monitor: Monitor) -> None:
+    """Alerts go on from the last window before those that still have a check or a profile."""
+    own = (Window.monitor_id == monitor.id) & Window.closed & (Window.rows > 0)
+    alive = Window.profile.is_not(None) | exists().where(Check.window_id == Window.id)
+    first = session.scalar(select(func.min(Window.start)).where(own, alive))
+    last = session.scalar(select(func.max(Window.start)).where(own, *([Window.start < first] if first else [])))
+    if last:
+        earlier = Window.monitor_id == monitor.id, Window.start < last, Window.courses.is_not(None)
+        session.execute(update(Window).where(*earlier).values(courses=None))
+
+
+def _delete_receipts(database: Database, which: ColumnElement[bool], cutoff: datetime) -> None:
+    oldest = select(Receipt.created_at).where(which, Receipt.created_at < cutoff).order_by(Receipt.created_at)
+    while times := _read(database, oldest.limit(10 * _AT_ONCE)):
+        with database.write() as session:
+            session.execute(delete(Receipt).where(which, Receipt.created_at <= times[-1]))
 
 
 def _needed_by_baseline(
@@ -95,7 +148,12 @@ def _expire_alerts(database: Database, monitor: Monitor, cutoff: datetime | None
     recent = exists().where(AlertEvent.alert_id == Alert.id, AlertEvent.at >= cutoff)
     unsent = exists().where(Notice.alert_id == Alert.id, Notice.delivery_id == Delivery.id, Delivery.state == "pending")
     over = (Alert.monitor_id == monitor.id) & (Alert.state == "resolved") & Alert.told.is_(None)
-    _delete(database, Alert, over & ~recent & ~unsent, monitor)
+    for some in _batches(_read(database, select(Alert.id).where(over & ~recent & ~unsent))):
+        with _unchanged(database, monitor) as (session, locked):
+            if locked:
+                quotes.delete_alerts(
+                    session, locked, session.scalars(select(Alert).where(Alert.id.in_(some), over, ~recent)).all()
+                )
     _delete(database, Silence, (Silence.monitor_id == monitor.id) & Silence.lifted & (Silence.ends_at < cutoff))
 
 
@@ -106,10 +164,16 @@ def _delete(database: Database, table: Any, expired: ColumnElement[bool], monito
 
 def _change(database: Database, monitor: Monitor | None, statement: Any) -> None:
     """Run `statement`, unless the monitor's options have changed since they were read."""
+    with _unchanged(database, monitor) as (session, locked):
+        if monitor is None or locked:
+            session.execute(statement.execution_options(synchronize_session=False))
+
+
+@contextmanager
+def _unchanged(database: Database, monitor: Monitor | None) -> Iterator[tuple[Session, Monitor | None]]:
     with database.write() as session:
         locked = session.get(Monitor, monitor.id, with_for_update=True) if monitor else None
-        if monitor is None or (locked and locked.revision == monitor.revision):
-            session.execute(statement.execution_options(synchronize_session=False))
+        yield session, locked if monitor and locked and locked.revision == monitor.revision else None
 
 
 def _read(database: Database, query: Select[Any]) -> Sequence[Any]:

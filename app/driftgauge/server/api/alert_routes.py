@@ -56,15 +56,15 @@ def get_alert(service: Served, caller: Caller, id: RowId) -> replies.AlertWithEv
 
 @router.post("/alerts/{id}/ack", responses=described(404, 409), openapi_extra=_ACK_BODY)
 def acknowledge_alert(service: Served, caller: Caller, id: RowId, body: Body) -> replies.AlertWithEvents:
-    """Send no more messages about this alert. It goes on firing until it resolves."""
+    """Send no more messages about this alert, unless it gets worse. It goes on firing until it resolves."""
     comment = parsed(Acknowledgement, body, service.settings).comment
     return presenting.alert_with_events(muting.acknowledge(service.database, id, comment, caller, service.clock()))
 
 
 @router.delete("/alerts/{id}/ack", status_code=204, responses=described(404))
-def unacknowledge_alert(service: Served, caller: Caller, id: RowId) -> None:
+def unacknowledge_alert(service: Served, caller: Caller, id: RowId, why: Annotated[Acknowledgement, Query()]) -> None:
     """Take an acknowledgement back, so that messages about the alert are sent again."""
-    muting.unacknowledge(service.database, id, caller, service.clock())
+    muting.unacknowledge(service.database, id, why.comment, caller, service.clock())
 
 
 @router.post(

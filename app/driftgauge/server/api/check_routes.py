@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from pydantic import Field
 
 from driftgauge import replies
 from driftgauge.monitoring.checks import checking
@@ -23,18 +24,28 @@ class CheckFilters(Paging):
     status: Status | None = None
 
 
+class Checking(Span):
+    rescore: bool = Field(
+        False, description="Also judge the stored windows again, under today's options and reference."
+    )
+
+
 class ScoreFilters(ScoreSelection, CheckFilters):
     pass
 
 
 @router.post("/monitors/{name}/checks", responses=described(409))
-def check_now(service: Served, name: MonitorName, span: Annotated[Span, Query()]) -> replies.Items[replies.Check]:
+def check_now(
+    service: Served, caller: Caller, name: MonitorName, span: Annotated[Checking, Query()]
+) -> replies.Items[replies.Check]:
     """Score every window with unscored rows now, the open one too.
 
     Returns those checks or, given a range, the check of every window that overlaps it. A pipeline can gate on that,
-    even if the scheduler got there first.
+    even if the scheduler got there first. `rescore` rewrites history, so it needs the scope `admin`.
     """
-    scored = checking.check_now(service.database, name, service.clock())
+    if span.rescore:
+        caller.require("admin")
+    scored = checking.check_now(service.database, name, service.clock(), span if span.rescore else None)
     return presenting.listed(Page(lists.checks_of(service.database, name, scored, span)), presenting.check)
 
 

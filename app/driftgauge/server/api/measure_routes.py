@@ -12,7 +12,7 @@ from driftgauge.errors import InputError
 from driftgauge.estimators import ESTIMATORS, divergence, joint
 from driftgauge.estimators.divergence import Divergence
 from driftgauge.estimators.models import Model
-from driftgauge.monitoring.checks import checking
+from driftgauge.monitoring.checks import comparisons
 from driftgauge.options import Base, Options, validated
 from driftgauge.replies import Method
 from driftgauge.server import presenting
@@ -82,7 +82,7 @@ def compare(service: Served, body: Body, form: Form) -> replies.Check:
                 f'`{side}` must be a table: {{"column": [values]}}, a list of records, or a file.', field=side
             )
     options = validated(Options, fields)
-    check = checking.compare_and_store(
+    check = comparisons.compare_and_store(
         service.database, tables[0], tables[1], options, service.clock(), service.settings
     )
     return presenting.check(check)

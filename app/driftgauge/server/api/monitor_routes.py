@@ -7,8 +7,10 @@ from fastapi import APIRouter, Query, Response
 from driftgauge import replies
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.monitor_options import MonitorOptions
-from driftgauge.monitoring.monitors import lifecycle, references
-from driftgauge.monitoring.paging import Paging, Span
+from driftgauge.monitoring.monitors import accepting, lifecycle, references
+from driftgauge.monitoring.monitors.accepting import Acceptance
+from driftgauge.monitoring.monitors.references import Naming
+from driftgauge.monitoring.paging import Paging
 from driftgauge.monitoring.queries import lists
 from driftgauge.options import validated
 from driftgauge.server import presenting
@@ -20,13 +22,17 @@ from driftgauge.server.service import MonitorName, RowId, Served
 
 router = APIRouter(prefix="/monitors", tags=["Monitors"], responses=described(404))
 
+_RESTORE_BODY = json_body(Naming, named={"name": "Winter timetable"})
+_RESTORE_BODY["requestBody"]["required"] = False
+
 
 @router.get("")
 def list_monitors(
     service: Served, caller: Caller, paging: Annotated[Paging, Query()]
 ) -> replies.Items[presenting.Monitor]:
     """The monitors that the key covers, by when they were made."""
-    return presenting.listed(lists.list_monitors(service.database, paging, caller), presenting.monitor)
+    page = lists.list_monitors(service.database, paging, caller)
+    return presenting.listed(page, lambda monitor: presenting.monitor(monitor, service))
 
 
 @router.put(
@@ -39,20 +45,20 @@ def list_monitors(
     ),
 )
 def put_monitor(service: Served, name: MonitorName, body: Body, response: Response) -> presenting.Monitor:
-    """Make a monitor, or replace its options. They apply from now on."""
+    """Make a monitor, or replace its options. They apply from now on. Ignoring a column erases its stored values."""
     given = json_of(body, service.settings)
     if isinstance(given, dict):  # A reply may be sent back whole, as by a client that cannot tell which are options.
         given = {field: value for field, value in given.items() if field not in replies.Monitor.model_fields}
     options = validated(MonitorOptions, given)
     monitor, created = lifecycle.put_monitor(service.database, name, options, service.clock())
     response.status_code = 201 if created else 200
-    return presenting.monitor(monitor)
+    return presenting.monitor(monitor, service)
 
 
 @router.get("/{name}")
 def get_monitor(service: Served, name: MonitorName) -> presenting.Monitor:
-    """A monitor's options, its column types, and how much it has received."""
-    return presenting.monitor(lookup.get_monitor(service.database, name))
+    """A monitor's options, its column types, what it has received, and what it is not watching."""
+    return presenting.monitor(lookup.get_monitor(service.database, name), service)
 
 
 @router.delete("/{name}", status_code=204)
@@ -79,12 +85,25 @@ def list_references(
     "/{name}/references",
     status_code=201,
     responses=described(409),
-    openapi_extra=json_body(Span, fortnight={"since": "2013-03-01", "until": "2013-03-15"}),
+    openapi_extra=json_body(
+        Acceptance,
+        fortnight={"since": "2013-03-01", "until": "2013-03-15"},
+        one_column={"since": "2013-03-02", "columns": ["dep_time"], "name": "Summer timetable"},
+    ),
 )
 def accept_windows_as_reference(service: Served, name: MonitorName, body: Body) -> replies.Reference:
-    """Make the stored windows that start in a range the new reference version."""
-    span = parsed(Span, body, service.settings)
-    return presenting.reference(references.accept_windows(service.database, name, span, service.clock()))
+    """Make the stored windows that start in a range the new normal, for every column or for `columns`."""
+    wanted = parsed(Acceptance, body, service.settings)
+    return presenting.reference(accepting.accept_windows(service.database, name, wanted, service.clock()))
+
+
+@router.post(
+    "/{name}/references/{version}/restore", status_code=201, responses=described(409), openapi_extra=_RESTORE_BODY
+)
+def restore_reference(service: Served, name: MonitorName, version: RowId, body: Body) -> replies.Reference:
+    """Go back to an earlier version. A copy of it becomes the newest."""
+    title = parsed(Naming, body, service.settings).name
+    return presenting.reference(references.restore_reference(service.database, name, version, title, service.clock()))
 
 
 @router.delete("/{name}/references/{version}", status_code=204, responses=described(409))

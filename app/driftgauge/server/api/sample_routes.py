@@ -3,11 +3,13 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from driftgauge import replies
+from driftgauge.errors import InputError
 from driftgauge.monitoring.ingest import group_commit
 from driftgauge.monitoring.monitors import references
+from driftgauge.monitoring.monitors.references import TITLE_PATTERN
 from driftgauge.monitoring.paging import Span
 from driftgauge.monitoring.upkeep import erasing
 from driftgauge.replies import Accepted
@@ -33,8 +35,8 @@ _TABLE_BODY = table_body(
 )
 
 
-class Sending(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class Sending(Span):
+    """With `replace`, `since` and `until` name the windows to replace. Rows outside them are added."""
 
     replace: bool = Field(False, description="Replace the windows that these rows touch, for corrected data.")
 
@@ -48,6 +50,9 @@ def put_reference(
     service: Served,
     name: MonitorName,
     body: Body,
+    title: Annotated[
+        str | None, Query(alias="name", pattern=TITLE_PATTERN, description="A name for this version.")
+    ] = None,
     file_habits: Annotated[
         str,
         Header(max_length=200, description="With a profile: what its file showed, as in a monitor's `file_habits`."),
@@ -56,7 +61,7 @@ def put_reference(
     """Make a new reference version, and the monitor if it is missing. The reference fixes the column types."""
     shown = Habits.told(parse_json(file_habits.encode()))
     return presenting.reference(
-        references.put_reference(service.database, name, body, service.clock(), service.settings, shown)
+        references.put_reference(service.database, name, body, service.clock(), service.settings, shown, title)
     )
 
 
@@ -69,14 +74,18 @@ async def send_samples(
     idempotency_key: Annotated[
         str | None, Header(pattern=r"^[ -~]{1,255}$", description="A key repeated within a week counts once.")
     ] = None,
-) -> Accepted:
+) -> replies.Replaced | Accepted:
     """Store a batch of rows. The answer comes once they are durable; a refused batch stores nothing."""
+    if (sending.since or sending.until) and not sending.replace:
+        raise InputError(
+            "`since` and `until` name the windows to replace. Add replace=true, or leave them out.", field="replace"
+        )
     return await group_commit.ingest_grouped(
         service.database,
         name,
         body,
         service.clock(),
-        replace=sending.replace,
+        replace=sending if sending.replace else None,
         key=idempotency_key,
         limits=service.settings,
     )

@@ -1,14 +1,17 @@
 """Alerts, and what can be done about them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
 
 from driftgauge.monitoring.access.permissions import Access
 from driftgauge.monitoring.alerts import muting
 from driftgauge.monitoring.alerts.muting import Acknowledgement, NewSilence
-from driftgauge.monitoring.monitors import references
-from driftgauge.monitoring.paging import Paging, Span
+from driftgauge.monitoring.monitors import accepting, references
+from driftgauge.monitoring.monitors.accepting import Acceptance
+from driftgauge.monitoring.paging import Paging
 from driftgauge.monitoring.queries import evidence, lists, overview
 from driftgauge.options import validated
 from driftgauge.server.dashboard.guard import Fields, Viewer
@@ -21,12 +24,16 @@ from driftgauge.store.schema import Silence
 router = APIRouter(route_class=PageRoute)
 
 
+class _From(BaseModel):
+    alert: RowId
+
+
 @router.get("/alerts")
 def list_alerts(request: Request, service: Served, viewer: Viewer) -> Response:
     filters, database = asked(request, AlertFilters), service.database
     alerts = lists.list_alerts(database, filters, filters.monitor, filters.column, filters.state, filters.kind, viewer)
     silences = active_silences(service, viewer, filters.monitor)
-    names = sorted(one.monitor.name for one in overview.overviews(database, viewer))
+    names = sorted(one.monitor.name for one in overview.overviews(database, viewer, service.clock()))
     return page(request, "alerts.html", alerts=alerts, filters=filters, silences=silences, names=names)
 
 
@@ -52,8 +59,8 @@ def acknowledge_alert(request: Request, service: Served, viewer: Viewer, id: Row
 
 
 @router.post("/alerts/{id}/unack")
-def unacknowledge_alert(request: Request, service: Served, viewer: Viewer, id: RowId) -> Response:
-    muting.unacknowledge(service.database, id, viewer, service.clock())
+def unacknowledge_alert(request: Request, service: Served, viewer: Viewer, id: RowId, fields: Fields) -> Response:
+    muting.unacknowledge(service.database, id, validated(Acknowledgement, fields).comment, viewer, service.clock())
     return redirect(request, f"/alerts/{id}", done="unacknowledged")
 
 
@@ -73,10 +80,26 @@ def end_silence(request: Request, service: Served, viewer: Viewer, id: RowId) ->
 
 
 @router.post("/monitors/{name}/references")
-def accept_windows_as_reference(request: Request, service: Served, name: MonitorName, fields: Fields) -> Response:
-    span = validated(Span, {bound: time for bound, time in fields.items() if time})
-    references.accept_windows(service.database, name, span, service.clock())
+def accept_windows_as_reference(
+    request: Request, service: Served, viewer: Viewer, name: MonitorName, fields: Fields
+) -> Response:
+    given: dict[str, Any] = {bound: fields[bound] for bound in ("since", "until") if fields.get(bound)}
+    if "alert" in fields:
+        given["columns"] = _accepted_columns(service, viewer, validated(_From, fields).alert)
+    accepting.accept_windows(service.database, name, validated(Acceptance, given), service.clock())
     return redirect(request, f"/monitors/{name}", done="accepted")
+
+
+@router.post("/monitors/{name}/references/{version}/restore")
+def restore_reference(request: Request, service: Served, name: MonitorName, version: RowId) -> Response:
+    references.restore_reference(service.database, name, version, None, service.clock())
+    return redirect(request, f"/monitors/{name}", done="restored")
+
+
+def _accepted_columns(service: Service, viewer: Access, alert_id: int) -> list[str] | None:
+    """Only what the alert is about. The joint score and the like rest on every column."""
+    alert = muting.get_alert(service.database, alert_id, viewer)
+    return [alert.column] if alert.column is not None else [] if alert.subject == "rows" else None
 
 
 def active_silences(service: Service, viewer: Access, monitor: str | None) -> Sequence[Silence]:

@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse
 
 from driftgauge.errors import DriftgaugeError
 from driftgauge.estimators import ESTIMATORS
-from driftgauge.monitoring.checks import checking
+from driftgauge.monitoring.checks import comparisons
 from driftgauge.monitoring.paging import Paging
 from driftgauge.monitoring.queries import evidence, lists, timelines
 from driftgauge.options import Options, validated
@@ -65,7 +65,7 @@ def compare(request: Request, service: Served, form: Form) -> Response:
     try:
         reference, current = take_file(fields, "reference"), take_file(fields, "current")
         options = validated(Options, fields)
-        check = checking.compare_and_store(
+        check = comparisons.compare_and_store(
             service.database, reference, current, options, service.clock(), service.settings
         )
     except DriftgaugeError as error:

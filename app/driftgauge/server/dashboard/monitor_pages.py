@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 
 from driftgauge.errors import NotFoundError
 from driftgauge.monitoring import lookup
+from driftgauge.monitoring.checks.unwatched import unwatched
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.paging import Paging, Span, Time
@@ -99,7 +100,9 @@ def show_monitor(request: Request, service: Served, viewer: Viewer, name: Monito
         request,
         "monitor.html",
         view=view,
-        overviews=overview.overviews(database, viewer, name),
+        overviews=overview.overviews(database, viewer, service.clock(), name),
+        unwatched=unwatched(view.monitor),
+        references=lists.list_references(database, name, Paging(limit=2)).items,
         alerts=lists.list_alerts(database, Paging(limit=_ALERTS_SHOWN), name, state="firing"),
         silences=active_silences(service, viewer, name),
         neighbours=view.check and timelines.neighbours(database, view.check),
@@ -116,7 +119,7 @@ def show_column(request: Request, service: Served, viewer: Viewer, name: Monitor
     columns = timelines.columns_in(view.report, segment) if view.report else []
     column = next((one for one in columns if one.column == wanted), None)
     scores = timelines.scores_of(database, monitor, checks, wanted, segment) if checks else {}
-    if not (column or scores or wanted in monitor.types):
+    if not (column or scores or wanted in lookup.columns_of(monitor)):
         raise NotFoundError(f"Monitor {quoted(name)} has no column {quoted(wanted)}. Its page lists the columns.")
     score_chart = value_chart = exact = pair = None
     if scores:

@@ -34,7 +34,7 @@ class Named(BaseModel):
 
 @router.get("/")
 def show_overview(request: Request, service: Served, viewer: Viewer) -> Response:
-    overviews, search = overview.overviews(service.database, viewer), asked(request, Search)
+    overviews, search = overview.overviews(service.database, viewer, service.clock()), asked(request, Search)
     if not overviews:
         return page(request, "new_monitor.html", first=True, given={}, error=None)
     listing = search.listing(overviews, lambda one: one.monitor.name, _MONITORS_A_PAGE)

@@ -17,7 +17,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
-from driftgauge.alert_kinds import ALERT_KINDS
+from driftgauge.alert_kinds import ALERT_KINDS, title_of
 from driftgauge.errors import DriftgaugeError, NotFoundError
 from driftgauge.options import M, validated
 from driftgauge.rendering import html
@@ -93,6 +93,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: Any) -
         "public_url": service.settings.public_url.rstrip("/"),
         "now": service.clock(),
         "alert_kinds": ALERT_KINDS,
+        "title_of": title_of,
     }
     text = _templates().get_template(template).render(shared | values)
     return HTMLResponse(text.encode(errors="replace"), status)

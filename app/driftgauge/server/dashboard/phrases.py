@@ -11,11 +11,12 @@ from driftgauge.timing import in_zone
 # What a page says after a form. A link carries only the name, so nobody can put their own words on a page.
 DONE = {
     "created": "The monitor is ready for samples.",
-    "acknowledged": "Acknowledged. No more messages will be sent about this alert.",
+    "acknowledged": "Acknowledged. No more messages will be sent about this alert, unless it gets worse.",
     "unacknowledged": "The acknowledgement is taken back.",
     "silenced": "Silenced. Whatever still fires when the silence ends is announced then.",
     "unsilenced": "The silence has ended.",
-    "accepted": "Those windows are the new reference, and the open drift alerts are resolved.",
+    "accepted": "Those windows are the new normal. Alerts that the newest window no longer raises are resolved.",
+    "restored": "That version is the reference again.",
     "tested": "The test is done. Its result is in the table.",
 }
 _UNITS = (("year", 365 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))

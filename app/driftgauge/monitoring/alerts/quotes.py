@@ -1,0 +1,66 @@
+"""Erasing what alerts quote, wherever a copy of it is kept. All of it runs under the lock of the monitor's row."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session, undefer
+
+from driftgauge.monitoring.alerts.alert_rules import Course, courses_from_json, courses_to_json
+from driftgauge.monitoring.alerts.transitions import key_of
+from driftgauge.store.schema import Alert, AlertEvent, Monitor, Notice, Window
+
+ERASED = "The data behind this message was erased."
+
+
+def erase_of_windows(session: Session, monitor: Monitor, first: datetime, last: datetime) -> None:
+    """What is quoted from the windows that start from `first` to `last`."""
+    own = select(Alert.id).where(Alert.monitor_id == monitor.id).correlate(None)
+    for table, alert_id in ((Alert, Alert.id), (AlertEvent, AlertEvent.alert_id), (Notice, Notice.alert_id)):
+        quoting = alert_id.in_(own) & table.message_window.between(first, last)
+        session.execute(update(table).where(quoting).values(message=ERASED))
+    begun = (Alert.monitor_id == monitor.id) & (Alert.kind == "drift") & Alert.started_at.between(first, last)
+    session.execute(update(Alert).where(begun).values(first_message=ERASED))
+
+    def erased(course: Course) -> Course:
+        course = replace(course, first_message=ERASED) if first <= course.started_at <= last else course
+        return (
+            replace(course, message=ERASED) if first <= (course.message_window or course.started_at) <= last else course
+        )
+
+    _rewrite_courses(session, monitor, erased, first)
+
+
+def erase_of_columns(session: Session, monitor: Monitor, names: list[str]) -> None:
+    about = (Alert.monitor_id == monitor.id) & Alert.column.in_(names)
+    for table in (AlertEvent, Notice):
+        session.execute(update(table).where(table.alert_id.in_(select(Alert.id).where(about))).values(message=ERASED))
+    session.execute(update(Alert).where(about).values(message=ERASED, first_message=ERASED))
+    _rewrite_courses(
+        session,
+        monitor,
+        lambda one: replace(one, message=ERASED, first_message=ERASED) if one.key.column in names else one,
+    )
+
+
+def delete_alerts(session: Session, monitor: Monitor, alerts: Sequence[Alert]) -> None:
+    drop_courses(session, monitor, alerts)
+    for alert in alerts:
+        session.execute(delete(Alert).where(Alert.id == alert.id))
+
+
+def drop_courses(session: Session, monitor: Monitor, alerts: Sequence[Alert]) -> None:
+    if gone := {(key_of(alert), alert.started_at) for alert in alerts}:
+        since = min(started_at for _, started_at in gone)
+        _rewrite_courses(session, monitor, lambda one: None if (one.key, one.started_at) in gone else one, since)
+
+
+def _rewrite_courses(
+    session: Session, monitor: Monitor, change: Callable[[Course], Course | None], since: datetime | None = None
+) -> None:
+    """`change` gives None for a course that is to go."""
+    holding = select(Window).where(Window.monitor_id == monitor.id, Window.courses.is_not(None))
+    holding = holding.where(Window.start >= since) if since else holding
+    for window in session.scalars(holding.options(undefer(Window.courses))).all():
+        window.courses = courses_to_json(list(filter(None, map(change, courses_from_json(window.courses)))))

@@ -1,0 +1,152 @@
+"""Storing a run of decisions: checks, scores, alerts and their messages, all in one transaction."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from driftgauge.monitoring.alerts import reconciling, transitions
+from driftgauge.monitoring.alerts.alert_rules import courses_to_json
+from driftgauge.monitoring.checks import passes
+from driftgauge.monitoring.checks.deciding import Decision
+from driftgauge.monitoring.checks.state import PastWindow
+from driftgauge.monitoring.checks.storing import CheckWriter, check_fields
+from driftgauge.monitoring.checks.unwatched import unjudged_in
+from driftgauge.monitoring.ingest.windows import Fold, store_fold
+from driftgauge.monitoring.lookup import options_of
+from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.monitoring.notify.outbox import LONGEST_HOLD, SHORT_HOLD, Outbox
+from driftgauge.store import Database
+from driftgauge.store.schema import Monitor, Window
+from driftgauge.timing import parse_length
+
+# With windows of seconds, a busy moment must not make live data look like history.
+_LAG_MARGIN = timedelta(minutes=1)
+
+
+@dataclass
+class Run:
+    """The monitor and its windows as they were read, the window before those, and what was made of them."""
+
+    monitor: Monitor
+    windows: dict[datetime, Window]
+    previous: PastWindow | None
+    is_due: passes.IsDue
+    folds: dict[datetime, Fold] = field(default_factory=dict)
+    decisions: list[Decision] = field(default_factory=list)
+
+
+class _Outdated(Exception):
+    """Something that the run was decided on has changed since."""
+
+
+def commit_run(database: Database, run: Run, now: datetime) -> set[int]:
+    """Returns the ids of the windows stored. None are if the run must be decided again, on newer data."""
+    fields = [check_fields(one.report, one.due.options, now) if one.report else {} for one in run.decisions]
+    try:
+        with database.write() as session:
+            monitor = _lock_unchanged(session, run.monitor)
+            writer, last = CheckWriter(session, monitor.id), run.decisions[-1]
+            since = run.previous.end if run.previous else run.decisions[0].due.start
+            for decision, own in zip(run.decisions, fields, strict=True):
+                window, due = _store_window(session, monitor, run, decision, now), decision.due
+                if decision.report and (decision.report != due.earlier or decision.readings != due.readings):
+                    own |= {"closed": due.closed, "readings": decision.readings}
+                    writer.write(window, own | {"reference_version": due.version}, decision.report)
+            if last.due.closed:
+                missed = [one.due.start for one in run.decisions if not one.due.rows]
+                stale = Window.start.between(since, last.due.start) & (Window.rows == 0) & Window.start.not_in(missed)
+                session.execute(delete(Window).where(Window.monitor_id == monitor.id, stale))
+                monitor.pass_at, monitor.pass_from = last.due.start, min(monitor.pass_from or since, since)
+                _follow_if_caught_up(session, monitor, run, now)
+            transitions.set_condition(session, monitor, "check_failed", None, now)
+            if monitor.retry_at:
+                monitor.due_at, monitor.retry_at = now, None
+    except _Outdated:
+        return set()
+    return {run.windows[one.due.start].id for one in run.decisions if one.due.rows}
+
+
+def end_pass(database: Database, seen: Monitor, now: datetime) -> bool:
+    """Whether there was a pass to end. Its last windows may have been erased while it was under way."""
+    if seen.pass_at is None and seen.pass_from is None:
+        return False
+    try:
+        with database.write() as session:
+            monitor = _lock_unchanged(session, seen)
+            if monitor.pass_from:
+                reconciling.step_alerts(session, monitor, monitor.pass_from, now)
+            monitor.pass_at = monitor.pass_from = None
+    except _Outdated:
+        pass
+    return True
+
+
+def _lock_unchanged(session: Session, seen: Monitor) -> Monitor:
+    monitor = session.get(Monitor, seen.id, with_for_update=True)
+    if monitor is None or (monitor.revision, monitor.runs) != (seen.revision, seen.runs):
+        raise _Outdated
+    monitor.runs += 1
+    return monitor
+
+
+def _store_window(session: Session, monitor: Monitor, run: Run, decision: Decision, now: datetime) -> Window:
+    due = decision.due
+    if not due.rows:
+        window = session.scalar(select(Window).where(Window.monitor_id == monitor.id, Window.start == due.start))
+        window = window or Window(monitor_id=monitor.id, start=due.start, end=due.end, rows=0, last_arrival_at=now)
+        session.add(window)
+        window.unscored = False
+    elif fold := run.folds.get(due.start):
+        window = store_fold(session, monitor, fold)
+        if window:
+            window.unscored = window.unfolded_batches > 0
+            window.waiting_since = window.waiting_since if not due.closed else now if window.unscored else None
+    else:
+        window = session.get(Window, run.windows[due.start].id)
+        if window and run.is_due(read := run.windows[due.start]):
+            if window.revision != read.revision or window.unfolded_batches:
+                raise _Outdated
+            window.unscored, window.waiting_since = False, None  # Its profile went while it waited.
+    if window is None or (window.rows and not due.rows):
+        raise _Outdated
+    if due.closed:
+        window.closed, window.courses = True, courses_to_json(decision.courses)
+        if decision.report:
+            window.odd_size = decision.odd_size
+        if due.earlier is None and decision.report:
+            # The version that it had stays on record even once that is deleted, and another stands in for it.
+            had = window.reference_version if due.rows else None
+            window.reference_version = due.version and (had or due.version)
+    session.flush()
+    return window
+
+
+def _follow_if_caught_up(session: Session, monitor: Monitor, run: Run, now: datetime) -> None:
+    """Alerts wait until the pass has been through every checked window, so that people hear only of the outcome."""
+    assert monitor.pass_from is not None and monitor.pass_at is not None
+    later = select(Window).where(Window.monitor_id == monitor.id, Window.start > monitor.pass_at, Window.rows > 0)
+    if session.scalar(select(later.where(Window.closed).exists())):
+        return
+    following, options = session.scalar(later.order_by(Window.start).limit(1)), options_of(monitor)
+    more = following is not None and run.is_due(following) and following.end is not None and following.end <= now
+    newest, outbox = run.decisions[-1], Outbox.of(session, monitor, now)
+    hold = LONGEST_HOLD if more else _hold_for(newest.due.end, options, now)
+    # The news of several windows is a summary, even if it need not wait.
+    outbox.hold(LONGEST_HOLD if len(run.decisions) > 1 else hold)
+    reconciling.step_alerts(session, monitor, monitor.pass_from, now)
+    outbox.hold(hold)
+    monitor.pass_at, monitor.pass_from = monitor.pass_at if more else None, None
+    if report := newest.report:
+        monitor.unjudged = unjudged_in(report)
+        if options.baseline != "reference" or monitor.known_segments is None:
+            monitor.known_segments = [list(one.segment.values()) for one in report.segments if one.rows.reference]
+
+
+def _hold_for(end: datetime, options: MonitorOptions, now: datetime) -> timedelta:
+    """News of old windows waits for more history to arrive, so that a backlog is one message."""
+    if options.window is None:
+        return timedelta(0)
+    usual_lag = parse_length(options.window).span + parse_length(options.delay, allow_zero=True).span
+    return SHORT_HOLD if now - end > usual_lag + _LAG_MARGIN else timedelta(0)

@@ -1,0 +1,24 @@
+"""Comparisons that belong to no monitor."""
+
+from datetime import datetime
+from typing import Any
+
+from driftgauge.comparing.comparison import compare_profiled
+from driftgauge.monitoring.checks.storing import check_fields
+from driftgauge.options import Options
+from driftgauge.store import Database
+from driftgauge.store.schema import Check
+from driftgauge.tables import Limits
+from driftgauge.verdicts import changed_pair
+
+
+def compare_and_store(
+    database: Database, reference: Any, current: Any, options: Options, now: datetime, limits: Limits | None = None
+) -> Check:
+    report, sides = compare_profiled(reference, current, options, limits)
+    check = Check(closed=True, monitor=None, **check_fields(report, options, now))
+    if changed_pair.moved_together(report) and (pair := changed_pair.changed_pair(report, sides)):
+        check.pair = pair.to_json()
+    with database.write() as session:
+        session.add(check)
+    return check

@@ -1,0 +1,96 @@
+"""What deciding is given: the windows that are due, and what is known of the monitor."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from driftgauge.monitoring.alerts.alert_rules import AlertKey, Course
+from driftgauge.monitoring.monitor_options import MonitorOptions
+from driftgauge.profiles import Profile
+from driftgauge.report import Report
+from driftgauge.signals.readings import Readings
+from driftgauge.tables import ColumnType
+from driftgauge.verdicts import History
+
+# A profile is large, so it is read only when it is wanted.
+ReadProfile = Callable[[], Profile | None]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """`profile` is None for a monitor's first window. `warming_up` says why the window cannot be judged yet."""
+
+    profile: Profile | None
+    history: History
+    warming_up: str | None = None
+
+
+@dataclass(frozen=True)
+class FixedReference:
+    """`volumes` are its rows by window. The monitor's own row counts are usual from the version `volumes_since` on."""
+
+    version: int
+    baseline: Callable[[], Baseline]
+    volumes: Mapping[datetime, float]
+    volumes_since: int
+
+
+@dataclass(frozen=True)
+class PastWindow:
+    """A closed window that has rows, as later ones see it."""
+
+    start: datetime
+    end: datetime
+    rows: int
+    odd_size: bool
+    reference_version: int | None
+    status: str | None
+    profile: ReadProfile | None
+    readings: Readings | None
+
+
+@dataclass(frozen=True)
+class Due:
+    """A window to decide on. One that is not `closed` is only scored.
+
+    One whose rows have not changed has the report that it got `earlier`, and is here because a window before it has.
+    `overruled` are its alerts that were resolved by hand, and one that is not `observed` moves no alert.
+    """
+
+    start: datetime
+    end: datetime
+    rows: int
+    options: MonitorOptions
+    reference: FixedReference | None
+    profile: ReadProfile | None
+    closed: bool = True
+    earlier: Report | None = None
+    readings: Readings | None = None
+    overruled: Sequence[Course] = ()
+    observed: bool = True
+
+    @property
+    def version(self) -> int | None:
+        return self.reference.version if self.reference else None
+
+
+@dataclass
+class State:
+    """All that deciding knows of a monitor.
+
+    `past` is oldest first, and has every window from `known_since` on. `cuts` are times at which the data is known to
+    begin or end. No window is missed in the `excused` spans, which were erased or are still to be checked.
+    """
+
+    types: Mapping[str, ColumnType]
+    cuts: Sequence[datetime]
+    past: dict[datetime, PastWindow] = field(default_factory=dict)
+    courses: dict[AlertKey, Course] = field(default_factory=dict)
+    excused: Sequence[tuple[datetime, datetime]] = ()
+    known_since: datetime | None = None
+
+    def is_cut(self, start: datetime, end: datetime) -> bool:
+        return any(start < cut < end for cut in self.cuts)
+
+    def can_miss(self, start: datetime) -> bool:
+        return start >= (self.known_since or start) and not any(first <= start <= last for first, last in self.excused)
