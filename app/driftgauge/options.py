@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from itertools import pairwise
+from numbers import Integral
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, Union, get_args, get_origin
 
@@ -24,7 +25,7 @@ from driftgauge.estimators import ESTIMATORS, Tuning
 from driftgauge.estimators.pair import Direction
 from driftgauge.profiles import Layout
 from driftgauge.profiles.layout import Segment, enclosing
-from driftgauge.tables import ColumnType, ReadOptions, parse_json
+from driftgauge.tables import ColumnType, ReadOptions, parse_json, timestamp_columns
 from driftgauge.tables.reading import LONGEST_NAME
 from driftgauge.timing import check_timezone, parse_length
 from driftgauge.wording import quoted
@@ -57,6 +58,22 @@ def _check_timezone(name: str) -> str:
     return name
 
 
+def _as_name(name: Any) -> Any:
+    """The columns of an array, and of many frames, are numbered."""
+    return str(name) if isinstance(name, Integral) and not isinstance(name, bool) else name
+
+
+def _as_list(names: Any) -> Any:
+    return [names] if isinstance(names, str | Integral) else names
+
+
+def _one_or_two(names: Any) -> Any:
+    names = _as_list(names)
+    if not (isinstance(names, list | tuple) and 1 <= len(names) <= 2):
+        raise ValueError("Give one column's name, or those of a date column and a time column.")
+    return names[0] if len(names) == 1 else names
+
+
 if TYPE_CHECKING:
     Method = str
 else:
@@ -68,8 +85,9 @@ Base = Annotated[float, Field(ge=1.001, le=1e6)]
 Smoothing = Annotated[float, Field(ge=0, le=1e6)]
 MinRows = Annotated[int, Field(ge=1, le=10**12)]
 LengthText = Annotated[str, AfterValidator(_check_length)]
-ColumnName = Annotated[str, Field(max_length=LONGEST_NAME, pattern=r"^[^\x00]*$")]
-ColumnNames = Annotated[list[ColumnName], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+ColumnName = Annotated[str, Field(max_length=LONGEST_NAME, pattern=r"^[^\x00]*$"), BeforeValidator(_as_name)]
+ColumnNames = Annotated[list[ColumnName], BeforeValidator(_as_list)]
+TimestampNames = Annotated[ColumnName | tuple[ColumnName, ColumnName], BeforeValidator(_one_or_two)]
 
 
 class ColumnOptions(BaseModel):
@@ -118,7 +136,9 @@ class Options(ReadOptions):
     joint_threshold: Threshold | None = Field(
         None, description="A joint score above this is drift. Automatic if left out."
     )
-    timestamp: ColumnName | None = Field(None, description="The event-time column. It is never scored.")
+    timestamp: TimestampNames | None = Field(
+        None, description="The event-time column or index, or a date column and a time column. They are never scored."
+    )
     window: LengthText | None = Field(None, description="The length of a window, such as 30s, 1h, 1d, 1w or 1mo.")
     timezone: Annotated[str, AfterValidator(_check_timezone)] = Field(
         "UTC", description="The zone of windows, schedules, and timestamps that have no offset."
@@ -132,7 +152,7 @@ class Options(ReadOptions):
             raise ValueError("joint_columns and joint_threshold need joint=kl_gaussian. Set it, or leave them out.")
         for option in ("joint_columns", "segment_by"):
             names = getattr(self, option) or []
-            if len(set(names)) < len(names) or self.timestamp in names:
+            if len(set(names)) < len(names) or any(name in names for name in timestamp_columns(self.timestamp)):
                 raise ValueError(f"{option} names a column twice, or names the timestamp. Remove it.")
         for name in self.segment_by or []:
             if name in self.columns and (self.columns[name].ignore or self.columns[name].type == "numeric"):
@@ -153,7 +173,7 @@ class Options(ReadOptions):
     def ignores(self, name: str) -> bool:
         """Whether the column is ignored, or is a nested field of one that is. What cuts the table never is."""
         ignored = any(one in self.columns and self.columns[one].ignore for one in (name, *enclosing(name)))
-        return ignored and name != self.timestamp and name not in (self.segment_by or ())
+        return ignored and name not in (*timestamp_columns(self.timestamp), *(self.segment_by or ()))
 
     @property
     def tuning(self) -> Tuning:
@@ -179,7 +199,7 @@ class Options(ReadOptions):
 
     @property
     def named_columns(self) -> list[str]:
-        timestamp = [] if self.timestamp is None else [self.timestamp]
+        timestamp = timestamp_columns(self.timestamp)
         return [*timestamp, *(self.segment_by or ()), *(self.joint_columns or ()), *self.columns]
 
     def check_columns(self, types: Mapping[str, ColumnType]) -> None:
@@ -188,7 +208,7 @@ class Options(ReadOptions):
             # Samples may bring a column that the reference lacks, but a near miss would store what was to be ignored.
             excused = column.ignore and not closest(name, [known for known in types if types[known] != "ignored"], 0.8)
             excused = excused or (column.ignore and any(name in enclosing(known) for known in types))
-            if name not in types and not excused and name != self.timestamp:
+            if name not in types and not excused and name not in timestamp_columns(self.timestamp):
                 raise InputError(
                     f"`columns` names {quoted(name)}, which the reference lacks.{_suggestion(name, types)}",
                     field="columns",
@@ -239,7 +259,7 @@ def from_text(model: type[BaseModel], name: str, text: str) -> Any:
     if kinds & {int, float}:
         with suppress(InputError):
             return parse_json((f"[{text}]" if "," in text else re.sub(r"^\.", "0.", text)).encode(errors="replace"))
-    return text.split(",") if list in kinds else text
+    return text.split(",") if kinds & {list, tuple} else text
 
 
 def _kinds(annotation: Any) -> set[Any]:

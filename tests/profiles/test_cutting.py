@@ -7,7 +7,7 @@ import pytest
 
 import driftgauge
 from driftgauge import Profile
-from driftgauge.options import Options
+from driftgauge.options import Options, from_text
 from driftgauge.profiles import Part, build_profile, build_window_profiles
 from driftgauge.profiles.segments import OTHER_SEGMENTS
 from driftgauge.tables import Limits, read_table
@@ -94,3 +94,20 @@ def test_borrowed_columns_are_judged_against_the_rows_that_they_came_from():
     assert found(profile(2000, 2, shift=5, moved=1))[2] == {"c": "shift"}
     assert found(profile(2000, 2, shift=5, shuffled=True))[2] == {"b": "dependence"}
     assert "c" not in reference.with_columns_of(reference.without_columns(["c"]), ["c"]).layout.types
+
+
+def test_a_date_and_a_time_are_one_timestamp_and_are_not_scored():
+    table = {"day": ["2024-01-01", "2024-01-02"], "time": ["00:30", "10:00"], "x": [1.5, 2.5]}
+    profile = Profile.from_bytes(driftgauge.profile(table, timestamp=["day", "time"], window="1d").to_bytes())
+    assert (profile.layout.timestamp, list(profile.layout.types)) == (("day", "time"), ["x"])
+    assert profile.newest == START + timedelta(days=1, hours=10)
+    assert [column.column for column in driftgauge.compare(profile, table).columns] == ["x"]
+    assert [Options(timestamp=from_text(Options, "timestamp", text)).timestamp for text in ("a", "a,b")] == [
+        "a",
+        ("a", "b"),
+    ]
+
+
+def test_columns_may_be_named_by_their_numbers():
+    options = Options(columns={0: {"ignore": True}}, segment_by=np.int64(3), timestamp=1)
+    assert (options.ignores("0"), options.segment_by, options.timestamp) == (True, ["3"], "1")

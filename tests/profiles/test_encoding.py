@@ -103,3 +103,19 @@ def test_readings_are_filed_under_the_released_key_whatever_the_order_of_the_fie
 def test_merged_batches_with_more_segments_than_one_may_have_read_back():
     batches = [driftgauge.profile({"shop": list(range(first, first + 80))}, segment_by="shop") for first in (0, 80)]
     assert len(Profile.from_bytes(Profile.merge(batches).to_bytes()).segments) == 160
+
+
+def test_labels_and_segments_that_a_released_profile_spelled_apart_are_one():
+    def part(segment, labels):
+        rows = sum(labels.values())
+        column = {"labels": labels, "count": rows, "nulls": 0, "ceiling": 0, "undercounts": {}}
+        return {"window": None, "segment": segment, "rows": rows, "sampled": rows, "columns": {"shop": column}}
+
+    parts = [part(None, {"10": 2, "10.0": 3}), part(["10"], {"10": 2}), part(["10.0"], {"10.0": 3})]
+    cut = {"timestamp": None, "window": None, "timezone": "UTC", "segment_by": ["shop"]}
+    header = json.dumps({"layout": {"types": {"shop": "categorical"}} | cut, "parts": parts, "arrays": []}).encode()
+    profile = Profile.from_bytes(MAGIC + struct.pack("<HQ", 1, len(header)) + header)
+    assert {part.segment: one.columns["shop"].labels for part, one in profile.parts.items()} == {
+        None: {"10": 5},
+        ("10",): {"10": 5},
+    }

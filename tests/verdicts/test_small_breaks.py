@@ -109,7 +109,7 @@ def test_distinct_values_are_counted_closely_and_merge_exactly(count):
         (20_000, 200, np.nan, {("value", "nulls"): "Nulls rose from 0% to 1%"}),
         (20_000, 100, -3, {("value", "out_of_range"): "0.5% of values are negative, where none ever were"}),
         (600, 3, -3, {("value", "out_of_range"): "0.5% of values are negative, where none ever were"}),
-        (20_000, 100, 0, {("value", "out_of_range"): "0.5% of values are zero or negative, where none ever were"}),
+        (20_000, 100, 0, {}),
         (100, 1, np.nan, {}),
         (20_000, 5, -3, {}),
     ],
@@ -155,3 +155,11 @@ def test_probabilities_that_crowd_towards_one_equal_their_float32_copy(seed):
     exact = expit(np.random.default_rng(seed).normal(0, 10, 5000))
     narrow = exact.astype(np.float32)
     assert findings(exact, narrow) == findings(narrow, exact) == findings(exact, list(map(str, narrow))) == {}
+
+
+@pytest.mark.parametrize(("sound", "garbled"), [(0, 300), (150, 150), (290, 10)])
+def test_a_garbled_label_is_called_a_wrong_encoding(sound, garbled):
+    current = ["Bern"] * 600 + ["Genève"] * sound + ["GenÃ¨ve"] * garbled
+    assert findings((["Bern"] * 2 + ["Genève"]) * 3000, current) == {
+        ("value", "renamed_label"): "'Genève' now reads 'GenÃ¨ve', which looks like a wrong encoding"
+    }

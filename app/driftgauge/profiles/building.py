@@ -28,6 +28,7 @@ from driftgauge.tables import (
     calendar_columns,
     infer_types,
     read_timestamps,
+    timestamp_columns,
 )
 from driftgauge.timing import EPOCH, INSTANT, parse_length
 from driftgauge.wording import quoted
@@ -63,7 +64,8 @@ def build_window_profiles(table: Table, layout: Layout, limits: Limits, *, lates
 def _summarise(
     table: Table, layout: Layout, times: Counts | None, windows: Windows, limits: Limits
 ) -> tuple[Layout, dict[Part, Summary]]:
-    scored = replace(table, columns={name: cells for name, cells in table.columns.items() if name != layout.timestamp})
+    timed = timestamp_columns(layout.timestamp)
+    scored = replace(table, columns={name: cells for name, cells in table.columns.items() if name not in timed})
     known = dict(layout.types)
     known |= dict.fromkeys(filter(layout.ignores, scored.columns), "ignored")
     known |= dict.fromkeys(layout.segment_by, "categorical")

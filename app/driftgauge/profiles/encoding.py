@@ -22,7 +22,7 @@ from driftgauge.profiles.layout import CUT_OPTIONS, WHOLE, Layout, Part
 from driftgauge.profiles.segments import MOST_KEPT, concealed_segment
 from driftgauge.profiles.stored_fields import as_count, fields_of, require, too_new
 from driftgauge.profiles.summary import SAMPLED_ROWS, Summary, merged_by_part
-from driftgauge.tables import NO_LIMITS, Limits
+from driftgauge.tables import NO_LIMITS, Limits, tidy_labels, timestamp_columns
 from driftgauge.tables.formats.json_text import check_json_size
 from driftgauge.tables.reading import LONGEST_NAME
 from driftgauge.timing import EPOCH, INSTANT, check_timezone, parse_length, rfc3339
@@ -75,7 +75,7 @@ def decode(data: bytes, limits: Limits = NO_LIMITS) -> tuple[Layout, dict[Part, 
         limits.check("max_summaries", len(stored_parts) * max(1, len(stored_layout["types"])))
         limits.check("max_cells", sum(as_count(length) for _, length in shapes))
         arrays, layout = _arrays(data, _PREAMBLE.size + header_size, shapes), _layout(stored_layout)
-        # Personal segments of an older format may get the same hash.
+        # Segments of an older format may now be spelled alike, or get the same hash.
         parts = merged_by_part((_part(stored, layout, arrays) for stored in stored_parts), layout.types)
         require(WHOLE in parts and all(Part(part.window) in parts for part in parts), "a part is missing")
         require(all(summary.rows <= parts[WHOLE].rows for summary in parts.values()), "a part exceeds the whole")
@@ -141,7 +141,10 @@ def _layout(stored: dict[str, Any]) -> Layout:
     types, timestamp, window, timezone, segment_by = fields_of(stored, "types", *CUT_OPTIONS)
     if unknown := set(types.values()) - KINDS.keys():
         raise too_new(f"the column type {quoted(min(unknown))}")
-    for name in [*types, *segment_by, "" if timestamp is None else timestamp]:
+    if not isinstance(timestamp, str | None):
+        day, time = timestamp
+        timestamp = day, time
+    for name in [*types, *segment_by, *timestamp_columns(timestamp)]:
         require(isinstance(name, str) and len(name) <= LONGEST_NAME and "\0" not in name, "a column name is wrong")
     try:
         check_timezone(timezone)
@@ -164,7 +167,7 @@ def _part(stored: dict[str, Any], layout: Layout, arrays: Iterator[np.ndarray]) 
         segment = tuple(segment)
         require(len(segment) == len(layout.segment_by), "a segment does not match segment_by")
         require(all(label is None or isinstance(label, str) for label in segment), "a segment is not labelled")
-        segment = concealed_segment(segment)
+        segment = concealed_segment(tuple(label and tidy_labels([label])[0] for label in segment))
     summaries = {name: KINDS[layout.types[name]].decode(fields, arrays, sampled) for name, fields in columns.items()}
     require(all(column.rows == rows for column in summaries.values()), "a column's counts do not add up")
     distinct = Distinct.decode(arrays, rows) if counted else None

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from driftgauge.errors import InputError
-from driftgauge.tables import ColumnType
+from driftgauge.tables import ColumnType, Timestamp
 from driftgauge.wording import quoted
 
 Segment = tuple[str | None, ...]
@@ -31,7 +31,7 @@ def enclosing(name: str) -> list[str]:
 @dataclass(frozen=True)
 class Layout:
     types: dict[str, ColumnType] = field(default_factory=dict)
-    timestamp: str | None = None
+    timestamp: Timestamp | None = None
     window: str | None = None
     timezone: str = "UTC"
     segment_by: tuple[str, ...] = ()

@@ -15,6 +15,7 @@ from driftgauge.report import FindingKind
 from driftgauge.signals.rare_shares import rare_share_signal
 from driftgauge.signals.signal import Shares, Signal
 from driftgauge.tables.values.columns import as_numbers
+from driftgauge.tables.values.garbling import garbled_pair
 from driftgauge.wording import percent, quoted
 
 # Each floor is about the change that scores 0.1 with js.
@@ -65,13 +66,15 @@ def label_signals(pair: LabelPair) -> list[Signal]:
             lambda: ("label_share", f"The share of {cells.in_words(int(at or 0))} {changed}"),
             10 * error,
         ),
-        *_rare_label(cells.tally),
+        *_rare_label(cells.tally, turnover),
     ]
 
 
-def _rare_label(tally: Tally) -> list[Signal]:
+def _rare_label(tally: Tally, turnover: "_Turnover") -> list[Signal]:
     def in_words(at: int, shares: Shares) -> tuple[FindingKind, str]:
         label = label_in_words(tally.names[at])
+        if not (shares.before_count and shares.after_count) and turnover.garbled:
+            return turnover.garbled
         if not shares.after_count:
             return "vanished_labels", f"{label} has vanished; it held {percent(shares.before)} of rows"
         if not shares.before_count:
@@ -121,9 +124,17 @@ class _Turnover:
         return dict(zip(compress(self._tally.names, other == 0), side[other == 0].tolist(), strict=True))
 
     @cached_property
-    def _renamed(self) -> tuple[FindingKind, str] | None:
-        if min(self.lost.before, self.newcomer.after) < _NEW_FLOOR:
+    def garbled(self) -> tuple[FindingKind, str] | None:
+        """The sound spelling need not have gone, since a fault may garble only some rows."""
+        found = garbled_pair(_commonest_first(self._reference.labels), _commonest_first(self._new))
+        if found is None:
             return None
+        return "renamed_label", f"{quoted(found[0])} now reads {quoted(found[1])}, which looks like a wrong encoding"
+
+    @cached_property
+    def _renamed(self) -> tuple[FindingKind, str] | None:
+        if self.garbled or min(self.lost.before, self.newcomer.after) < _NEW_FLOOR:
+            return self.garbled
         new, gone = self._new, self._gone
         top_new, top_gone = _commonest(new), _commonest(gone)
         if is_hashed(top_new) or is_hashed(top_gone):
@@ -152,6 +163,10 @@ class _Turnover:
 
 def _commonest(labels: dict[str, int]) -> str:
     return min(labels.items(), key=lambda item: (-item[1], item[0]))[0]
+
+
+def _commonest_first(labels: dict[str, int]) -> list[str]:
+    return sorted(labels, key=lambda label: (-labels[label], label))
 
 
 def _letters(label: str) -> str:

@@ -160,12 +160,12 @@ class _Change:
 
 
 def _wrong_sign(reference: NumericSummary, current: NumericSummary) -> list[Signal]:
-    """In a column that has always had one sign, the values with the other. Zero counts if it was never near."""
+    """In a column that has always had one sign, the values with the other."""
     median = reference.median
     sign, word = (1, "negative") if median > 0 or reference.values.item(0) >= 0 else (-1, "positive")
     nearest = sign * reference.values.item(0 if sign > 0 else -1)
     # What is below 0 by rounding alone is not.
-    edge, word = (0.0, f"zero or {word}") if nearest > abs(median) / 100 else (-1e-6 * abs(median) - 1e-12, word)
+    edge = -1e-6 * abs(median) - 1e-12
     span = (-math.inf, edge) if sign > 0 else (-edge, math.inf)
     before = int(reference.most_between(*span)) if nearest <= edge else 0
     if before > NEVER * reference.count:
@@ -173,7 +173,6 @@ def _wrong_sign(reference: NumericSummary, current: NumericSummary) -> list[Sign
     if sign * current.values.item(0 if sign > 0 else -1) > edge:
         return [unmoved("sign")]
     wrong = Shares(before, reference.count, int(current.fewest_between(*span)), current.count)
-    word = word.removeprefix("zero or ") if not current.most_between(0.0, 0.0) else word
     message = f"{percent(wrong.after)} of values are {word}, where {'hardly any' if before else 'none'} ever were"
     return [Signal("sign", wrong.gain, _SIGN_FLOOR, wrong.test, lambda: ("out_of_range", message), minor=True)]
 

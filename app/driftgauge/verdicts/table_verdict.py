@@ -15,7 +15,7 @@ from driftgauge.signals.duplicates import DUPLICATES
 from driftgauge.signals.joint_score import joint_columns
 from driftgauge.signals.readings import WHOLE_TABLE, Readings, segment_name
 from driftgauge.signals.survey import Survey, survey
-from driftgauge.tables import ColumnType
+from driftgauge.tables import ColumnType, timestamp_columns
 from driftgauge.verdicts.column_verdict import Standards, judge_column, side
 from driftgauge.verdicts.dependence_verdict import dependence_findings
 from driftgauge.verdicts.history import FEWEST_WINDOWS, History
@@ -138,7 +138,7 @@ def _add_schema_changes(
         column.notes, column.current = [], None
     for name, summary in current.whole.columns.items():
         kind = current.layout.types[name]
-        if name not in columns and name != options.timestamp and kind != "ignored":
+        if name not in columns and name not in timestamp_columns(options.timestamp) and kind != "ignored":
             finding = Finding(kind="schema", message="The column is new: the reference does not have it")
             columns[name] = ColumnReport(
                 column=name, type=kind, status="skipped", findings=[finding], current=side(summary)

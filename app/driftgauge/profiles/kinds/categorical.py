@@ -13,7 +13,7 @@ from driftgauge.profiles.hashed_labels import FEWEST_ROWS, SMALLEST_SHARE, hashe
 from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, chance_of_a_tie, cut
 from driftgauge.profiles.personal import CONCEALED, concealed, may_be_personal
 from driftgauge.profiles.stored_fields import as_count, fields_of, require
-from driftgauge.tables import Column, as_labels, count_labels
+from driftgauge.tables import Column, as_labels, count_labels, tidy_labels
 
 # In a sample, the labels that are rare, personal or not known. No label is empty.
 POOLED = ""
@@ -181,4 +181,8 @@ class LabelSummary(ColumnSummary):
         if has_sample:
             summary.sample = np.array([None, POOLED, *labels], object)[next(arrays)]
             require(len(summary.sample) == sampled, "a sample has the wrong size")
+        else:
+            # Older formats kept 10 and 10.0 apart.
+            tidy = dict(zip(labels, tidy_labels(list(labels)), strict=True))
+            summary = summary.renamed(lambda label: tidy[label] or label)
         return summary.without_personal_labels()
