@@ -11,6 +11,7 @@ from driftgauge.cli.flags import options_from_flags
 from driftgauge.cli.remote import add_server_flags, client_from_flags
 from driftgauge.cli.table_arguments import FORMS, table_at
 from driftgauge.errors import InputError
+from driftgauge.replies import Replaced
 from driftgauge.tables import ReadOptions
 from driftgauge.wording import counted
 
@@ -21,6 +22,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--reference", action="store_true", help="Make it the new reference, and the monitor if missing.")
     kind.add_argument("--replace", action="store_true", help="Replace the windows that its rows touch.")
+    parser.add_argument(
+        "--since", metavar="TIME", help="With --replace: only windows that start at this time or later."
+    )
+    parser.add_argument("--until", metavar="TIME", help="With --replace: only windows that start before this time.")
+    parser.add_argument("--name", help="With --reference: a name for this version.")
     parser.add_argument("--idempotency-key", metavar="KEY", help="Samples sent again under this key count once.")
     parser.add_argument("--json", action="store_true", help="Print the server's answer as JSON.")
     add_server_flags(parser)
@@ -33,17 +39,23 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     monitor, key = arguments.monitor, arguments.idempotency_key
     reading = options_from_flags(arguments, ReadOptions).model_dump(exclude_unset=True)
+    span = {"since": arguments.since, "until": arguments.until}
     if arguments.reference and key is not None:
         raise InputError("--idempotency-key is only for samples. Leave it out.")
+    if (arguments.name and not arguments.reference) or (any(span.values()) and not arguments.replace):
+        raise InputError(
+            "--name goes with --reference, and --since and --until with --replace. Add that, or leave them out."
+        )
     with client_from_flags(arguments) as client, table_at(*arguments.file) as table:
         if arguments.reference:
-            made = client.put_reference(monitor, table, **reading)
+            made = client.put_reference(monitor, table, name=arguments.name, **reading)
             answer = made.model_dump_json(ensure_ascii=True)
             words = f"Reference version {made.version} of {monitor} has {counted(made.rows, 'row')}."
         else:
-            sent = client.send(monitor, table, replace=arguments.replace, idempotency_key=key, **reading)
+            sent = client.send(monitor, table, replace=arguments.replace, idempotency_key=key, **span, **reading)
             answer = sent.model_dump_json()
             verb = "had already stored" if sent.duplicate else "stored"
             words = f"{monitor} {verb} {counted(sent.rows, 'row')} in {counted(sent.windows, 'window')}."
+            words += f" They replaced {counted(sent.removed, 'row')}." if isinstance(sent, Replaced) else ""
     print(answer if arguments.json else words)
     return 0

@@ -153,7 +153,9 @@ class Client:
         body = packing.pack_samples(table, self.monitor(monitor), reading)
         path, headers = path_of("monitors", monitor, "samples"), {"Idempotency-Key": key}
         query = {"replace": replace, "since": since, "until": until}
-        return replies.Accepted(**self._call("POST", path, body, query=query, headers=headers, repeatable=True))
+        return (replies.Replaced if replace else replies.Accepted)(
+            **self._call("POST", path, body, query=query, headers=headers, repeatable=True)
+        )
 
     def logger(self, monitor: str, *, interval: float = 2, max_bytes: int = 2**25) -> RowLogger:
         """The monitor's buffer for single rows. The first call makes it, and later ones return the same."""
