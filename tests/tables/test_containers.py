@@ -286,6 +286,7 @@ def odd_columns():
         pl.Series([2**100] * 30, dtype=pl.Int128),
         pl.Series([[1, 2]] * 30, dtype=pl.Array(pl.Int8, 2)),
         pl.Series([[]] * 30),
+        pl.Series(pa.array(pd.Series(pd.period_range("2020-01", periods=30, freq="M")))),
         pa.nulls(30),
         pa.array([{}] * 30),
         pa.array([[("a", 1)]] * 30, pa.map_(pa.string(), pa.int8())),
@@ -322,3 +323,17 @@ def test_no_column_raises_anything_but_an_input_error(place):
 def test_what_is_no_table_is_refused(held):
     with pytest.raises(driftgauge.InputError):
         driftgauge.profile(held)
+
+
+@pytest.mark.parametrize("length", ["M", "Q", "D"])
+def test_periods_are_dates(length):
+    frame = pd.DataFrame({"when": pd.PeriodIndex(["2024-04-01", None], freq=length), "x": [1, 2]})
+    for held in (frame, pa.table(frame), saved(frame.to_parquet)):
+        assert driftgauge.profile(held).layout.types["when"] == "date"
+    assert table_of(saved(frame.to_parquet)).columns["when"].dt.date().to_list() == [date(2024, 4, 1), None]
+
+
+def test_options_can_name_a_column_by_its_number():
+    grid = np.tile(GRID, (20, 1))
+    report = driftgauge.compare(grid, pd.DataFrame(grid), columns={1: {"type": "categorical"}}, segment_by=[0])
+    assert (report.status, [column.type for column in report.columns]) == ("ok", ["categorical"] * 2)

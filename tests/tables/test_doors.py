@@ -90,3 +90,22 @@ def test_the_manual_lists_every_file_option_and_limit():
     manual = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
     names = [*ReadOptions.model_fields, *(f"DRIFTGAUGE_{name.upper()}" for name in Limits.model_fields)]
     assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_a_date_and_a_time_column_are_the_timestamp_in_every_door(sqlite_api, tmp_path, capsys):
+    text = "Date;Time;x\n" + "".join(f"{13 + n // 24}/03/2023;{n % 24}.00.00;{n % 5},5\n" for n in range(48))
+    (path := tmp_path / "air.csv").write_text(text)
+    cut = {"timestamp": ["Date", "Time"], "window": "12h"}
+    profile = driftgauge.Profile.from_bytes(driftgauge.profile(path, **cut).to_bytes())
+    assert (len(profile.windows()), list(profile.layout.types)) == (4, ["x"])
+    assert main(["compare", str(path), str(path), "--timestamp", "Date,Time", "--json"]) == 0
+    assert [column["column"] for column in json.loads(capsys.readouterr().out)["columns"]] == ["x"]
+    sqlite_api.ok("PUT", "/v1/monitors/m", json=cut)
+    for body in (text, profile.to_bytes()):
+        assert sqlite_api.ok("POST", "/v1/monitors/m/samples", content=body)["windows"] == 4
+
+
+def test_one_latin_1_row_is_named_as_a_wrong_encoding():
+    sound = ("city,x\n" + "Genève,1\nOslo,2\n" * 100).encode()
+    report = driftgauge.compare(Upload(sound), Upload(sound + "Genève,1\n".encode("latin-1")))
+    assert "looks like a wrong encoding" in report.columns[0].findings[0].message

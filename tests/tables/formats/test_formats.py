@@ -6,6 +6,8 @@ from datetime import datetime
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from driftgauge.tables import Limits, read_column
@@ -114,3 +116,9 @@ def test_which_sheet_is_read():
 
 def test_a_damaged_workbook_is_refused():
     assert "not a workbook" in str(refused(workbook(data=SHEET)[:-100]))
+
+
+def test_the_server_reads_a_map_as_one_cell():
+    file = io.BytesIO()
+    pq.write_table(pa.table({"tags": pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8()))}), file)
+    assert cells(table_of(file.getvalue(), limits=Limits())) == {"tags": ["{'a': 1}"]}

@@ -60,3 +60,7 @@ def test_a_garbled_label_is_known_from_either_side(sound, garbled):
     assert garbled_pair(["Oslo", sound], ["Rome", garbled]) == (sound, garbled)
     assert garbled_pair([garbled], [sound]) == (garbled, sound)
     assert garbled_pair([sound], ["Geneve", "Zürich"]) is None
+
+
+def test_a_no_break_space_is_a_space():
+    assert tidy_labels(["New\u00a0York"]) == ["New York"]

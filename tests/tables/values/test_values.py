@@ -243,3 +243,7 @@ def test_durations_as_programs_write_them(written, length):
 def test_periods_and_slots_stay_labels():
     table = {"term": ["1 year", "2 years"], "plan": ["P1M", "P1Y"], "slot": ["09:00", "14:00"], "due": ["1 day", "no"]}
     assert cells(table) == table
+
+
+def test_no_rows_have_no_times():
+    assert read_timestamps(table_of("at,x\n"), "at", "Europe/Oslo").tolist() == []

@@ -38,6 +38,8 @@ def _of_polars(values: pl.Series) -> Converted:
         return values
     if isinstance(dtype, pl.Struct):
         return dict(zip(values.struct.fields, values.struct.unnest(), strict=True))
+    if isinstance(dtype, pl.BaseExtension):
+        return _of_polars(values.ext.storage())
     if isinstance(dtype, pl.Object):
         return _of_python(values.to_list())
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from functools import partial
 from typing import Any
 from unicodedata import normalize
 from uuid import UUID
@@ -61,8 +60,8 @@ def text_of(value: Any) -> str | None:
 
 
 def tidy_labels(cells: list[str]) -> list[str]:
-    """Without outer spaces, in one Unicode form, and with one spelling of each number and of true and false."""
-    labels = list(map(partial(normalize, "NFC"), map(str.strip, cells)))
+    """Without outer spaces, and with one spelling of each letter, space and number, and of true and false."""
+    labels = [normalize("NFC", cell.strip().replace("\u00a0", " ")) for cell in cells]
     if any(map(_FLOAT.fullmatch, labels)):
         labels = [_shortest(label) if _FLOAT.fullmatch(label) else label for label in labels]
     return list(map(_BOOLEANS.get, labels, labels))

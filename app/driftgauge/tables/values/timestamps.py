@@ -92,7 +92,7 @@ def _to_micros(values: pl.Series, timezone: str, date_format: str | None) -> pl.
         return _localise(values.cast(pl.Datetime("us"), strict=False), timezone)
     text = values if values.dtype == pl.String else as_labels(values)
     micros = pl.Series(dtype=pl.Int64).extend_constant(None, len(text))
-    for read in _ways_to_read(text[0] or "", timezone, date_format):
+    for read in _ways_to_read(next(iter(text.head(1)), None) or "", timezone, date_format):
         left = micros.is_null()
         if left.all():
             micros = _in_range(read(text))
