@@ -98,3 +98,10 @@ def test_a_dask_frame_is_scored():
     cut = {"timestamp": "at", "window": "1w"}
     assert_agree(driftgauge.profile(frame, **cut).shrink(), driftgauge.profile(TABLE, **cut))
     assert driftgauge.compare(TABLE, frame).status == "ok"
+
+
+def test_send_takes_a_folder_several_files_and_standard_input(folder, client, name, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(TABLE.write_csv().encode())))
+    for arguments in ([str(folder), "--reference"], map(str, folder.glob("*/*.parquet")), ["-"]):
+        assert main(["send", name, *arguments]) == 0
+        assert "1,200 rows" in capsys.readouterr().out
