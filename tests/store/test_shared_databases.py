@@ -162,3 +162,15 @@ def test_a_full_disk_is_not_ready_before_any_write_has_failed(sqlite_api, monkey
     assert sqlite_api.get("/readyz").is_success
     monkeypatch.setattr("shutil.disk_usage", lambda _: type("Usage", (), {"free": 4096}))
     assert "full" in refusal(sqlite_api.get("/readyz"), 503)["detail"]
+
+
+def test_a_nul_in_a_label_breaks_no_page(api):
+    table = rows(hour(48), shift=3) | {"paid_by": ["ca\0sh", "card"] * 100}
+    api.watch(**HOURLY, reference=table | rows(hour(-9)) | {"paid_by": table["paid_by"]})
+    api.post_rows(table)
+    api.tick(hours=1, seconds=5)
+    assert api.post("/sign-in", data={"key": "test-key"}, headers={"Origin": "http://testserver"}).is_success
+    for column in ("x", "paid_by"):
+        page = api.get("/monitors/m/column", params={"name": column})
+        assert (page.status_code, page.url.path) == (200, "/monitors/m/column")
+    assert api.get("/monitors/m").is_success
