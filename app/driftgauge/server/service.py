@@ -30,4 +30,5 @@ MonitorName = Annotated[
     str, Path(pattern=NAME_PATTERN, description="Letters, digits, `_`, `.` and `-`.", examples=["flights"])
 ]
 ChannelName = Annotated[str, Path(pattern=NAME_PATTERN, description="As for a monitor.", examples=["on-call"])]
+MessageId = Annotated[str, Path(pattern=r"^\w{1,100}$")]
 RowId = Annotated[int, Path(ge=0, lt=2**63, examples=[1])]

@@ -1,9 +1,12 @@
 """Messages that were not taken the first time."""
 
+import re
+from collections import Counter
+
 import pytest
 
 from driftgauge.monitoring.notify import deliveries
-from support.service import HOURLY, refusal
+from support.service import HOURLY, KEY, refusal
 
 FIRED, RESOLVED = [("x", "fired")], [("x", "resolved")]
 
@@ -64,3 +67,39 @@ def test_a_firing_is_not_sent_again_after_its_resolution(api, receiver):
     api.ok("POST", retry_path(api, 0))
     api.tick()
     assert (receiver.news(), states(api)) == ([RESOLVED], ["cancelled", "delivered"])
+
+
+@pytest.mark.parametrize("refused", ["full@example.com", "copy@example.com"])
+@pytest.mark.parametrize(("answer", "state"), [("452 Mailbox full", "pending"), ("550 No such user", "failed")])
+def test_each_email_recipient_gets_one_copy_when_another_is_refused(sqlite_api, mail_server, refused, answer, state):
+    api, mail_server.refusals = sqlite_api, {refused: answer}
+    others = ",full@example.com&cc=copy@example.com&bcc=blind@example.com"
+    wire(api, {"type": "apprise", "url": mail_server.url + others})
+    api.live("D")
+    api.tick(minutes=1)
+    (delivery,) = api.items("/v1/deliveries")
+    assert delivery["state"] == state
+    assert f"answered {answer[:3]}" in delivery["detail"]
+    mail_server.refusals = {}
+    api.ok("POST", retry_path(api, 0))
+    api.tick()
+    assert Counter(mail_server.recipients) == {f"{who}@example.com": 1 for who in ("on-call", "full", "copy", "blind")}
+    assert sum("blind" in mail.as_string() for mail in mail_server.mails) == 1
+    assert states(api) == ["delivered"]
+
+
+def test_the_channels_page_says_what_failed_and_sends_it_again(sqlite_api, receiver):
+    api, receiver.usual = sqlite_api, 410
+    wire(api, receiver.channel())
+    api.ok("PUT", "/v1/channels/pager", json={"type": "apprise", "url": "betterstack://token"})
+    api.live("D")
+    api.headers["Origin"] = "http://testserver"
+    api.post("/sign-in", data={"key": KEY})
+    page = api.post("/channels/c/test").text
+    assert "The test failed" in page and "✓ The" not in page and "cannot close incidents" in page
+    receiver.usual = 200
+    (action,) = re.findall(r'action="([^"]*/retry)"', page)
+    assert "Send again" not in api.post(action).text
+    api.tick()
+    assert receiver.news() == [FIRED]
+    assert "✓ The channel took" in api.post("/channels/c/test").text

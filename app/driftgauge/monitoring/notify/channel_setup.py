@@ -1,6 +1,6 @@
 """Setting, testing and deleting channels."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr
@@ -96,8 +96,9 @@ def send_test(database: Database, name: str, settings: Settings, now: datetime) 
     return outcome
 
 
-def send(channel: Channel, message: Message, settings: Settings) -> Outcome:
-    return channels.send(channel.type, Target(channel.url, channel.secret), message, settings.delivery_timeout_seconds)
+def send(channel: Channel, message: Message, settings: Settings, reached: Sequence[str] = ()) -> Outcome:
+    target = Target(channel.url, channel.secret, reached)
+    return channels.send(channel.type, target, message, settings.delivery_timeout_seconds)
 
 
 def record_result(session: Session, channel_id: int, outcome: Outcome, now: datetime) -> None:

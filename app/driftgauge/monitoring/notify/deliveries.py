@@ -58,7 +58,7 @@ def deliver_next(database: Database, channel_id: int, settings: Settings, clock:
         _finish(database, delivery, _NOTHING_TO_SAY, clock())
         return
     try:
-        outcome = channel_setup.send(found.channel, message, settings)
+        outcome = channel_setup.send(found.channel, message, settings, found.reached or ())
     except Exception as error:
         log.exception("Sending delivery %d failed", delivery.id)
         outcome = Outcome("retry", f"Sending failed ({type(error).__name__}). The server's log has the details.")
@@ -118,6 +118,8 @@ def _finish(database: Database, delivery: Delivery, outcome: Outcome, now: datet
     with database.write() as session:
         if outcome.verdict != "withheld":
             channel_setup.record_result(session, delivery.channel_id, outcome, now)
+        if outcome.reached:
+            mine = mine.values(reached=list(outcome.reached))
         session.execute(
             mine.values(state=state, detail=detail, due_at=now + wait, leased_until=None, finished_at=finished_at)
         )

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from driftgauge import replies
 from driftgauge.monitoring.notify import channel_setup, deliveries
@@ -12,7 +12,7 @@ from driftgauge.server import presenting
 from driftgauge.server.api.documenting import json_body
 from driftgauge.server.bodies import Body, parsed
 from driftgauge.server.problems import described
-from driftgauge.server.service import ChannelName, Served
+from driftgauge.server.service import ChannelName, MessageId, Served
 
 router = APIRouter(tags=["Channels"], responses=described(404))
 
@@ -62,6 +62,6 @@ def test_channel(service: Served, name: ChannelName) -> replies.Attempt:
 
 
 @router.post("/deliveries/{id}/retry", responses=described(409))
-def retry_delivery(service: Served, id: Annotated[str, Path(pattern=r"^\w{1,100}$")]) -> replies.Delivery:
+def retry_delivery(service: Served, id: MessageId) -> replies.Delivery:
     """Send a failed message again, or a pending one now. It keeps its id."""
     return presenting.delivery(deliveries.send_again(service.database, id, service.clock()))

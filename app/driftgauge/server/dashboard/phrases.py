@@ -17,7 +17,8 @@ DONE = {
     "unsilenced": "The silence has ended.",
     "accepted": "Those windows are the new normal. Alerts that the newest window no longer raises are resolved.",
     "restored": "That version is the reference again.",
-    "tested": "The test is done. Its result is in the table.",
+    "tested": "The channel took the test message.",
+    "queued": "The message is being sent again.",
 }
 _UNITS = (("year", 365 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
