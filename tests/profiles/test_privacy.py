@@ -14,10 +14,10 @@ from driftgauge import Profile
 from driftgauge.options import Options
 from driftgauge.profiles import MAGIC, Layout, Part, build_profile
 from driftgauge.profiles.kinds.categorical import POOLED
-from driftgauge.profiles.personal import concealed
 from driftgauge.profiles.segments import OTHER_SEGMENTS
 from driftgauge.profiles.settling import unscorable_columns
 from driftgauge.tables import Limits, read_table
+from driftgauge.tables.values.concealing import concealed
 
 PERSONAL = [
     "ann.lee+shop@mail.example.com", "Ann Lee <ann@example.org>", "ann%40example.org", "zoë@bücher.example",
@@ -29,7 +29,14 @@ PERSONAL = [
 HARMLESS = [
     "2024-01-31 10:30:00", "01-02-2024 10:30", "2024-01-01/2024-02-01", "20240131120000", "10000-20000", "12:00:00",
     "1.2.0.14", "120.0.0.0", "120.0.6099.109", "icon@2x.png", "model@v2", "0.123456789012", "02134-1234", "N14228",
-    "(1000.5, 2000.5]", "a3f123456789b",
+    "(1000.5, 2000.5]", "a3f123456789b", "a<b", "<unk>", "/api/v2/token", "/reset-password?step=2", "SKU-4471-B",
+    "sk-learn-random-forest-v2", "meta-llama/Llama-3.1-8B", "https://example.org:8443/a", "token:expired",
+    "password: too short", "Basic Subscription", "Bearer token missing", "max_tokens=4096", "task_test_results",
+]  # fmt: skip
+SECRETS = [
+    "postgres://bob:hunterxyz@db/prod", "redis://:hunter2@cache.example.org", "sk_live_" + "hunterAbc123xyz",
+    "Bearer hunterabcdefghijklmnop", "eyJhbGciOiJIUzI1NiJ9.hunter.abcdef", "password=hunter", '{"password": "hunter"}',
+    "/login?api_key=hunter22", "ghp_" + "hunter" * 6, "Basic aHVudGVyOmh1bnRlcg==", "DB_PASSWORD: hunter2",
 ]  # fmt: skip
 
 
@@ -86,6 +93,15 @@ def test_a_personal_value_among_labels_is_counted_but_not_kept(value, options):
     kept, report = everything_kept({"field": ["a", "b"] * 150}, {"field": ["a", "b", value] * 100}, **options)
     assert not holds(kept, value)
     assert report.columns[0].findings[0].message == f"The new label {concealed(value)!r} holds 33.3% of rows"
+
+
+@pytest.mark.parametrize("secret", SECRETS)
+@pytest.mark.parametrize("options", [{}, {"segment_by": "field"}])
+def test_a_secret_among_labels_leaves_only_its_shape(secret, options):
+    kept, report = everything_kept({"field": ["a", "b"] * 500}, {"field": ["a", "b"] * 94 + [secret] * 12}, **options)
+    assert not (holds(kept, secret) or b"hunter" in kept)
+    assert report.columns[0].findings[0].message.startswith("The new label '[secret ")
+    assert concealed(secret) == concealed(secret.replace("hunter", "fisher"))
 
 
 @pytest.mark.parametrize("label", HARMLESS)

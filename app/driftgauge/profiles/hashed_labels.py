@@ -3,7 +3,7 @@
 import re
 from zlib import crc32
 
-from driftgauge.profiles.personal import CONCEALED
+from driftgauge.tables.values.concealing import CONCEALED
 
 MOST_NAMED = 200
 # A label describes many rows if it holds this many of them, and this share.

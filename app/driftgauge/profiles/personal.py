@@ -1,38 +1,17 @@
-"""Recognising values that point to one person. See docs/privacy.md."""
+"""Keeping personal values out of columns and examples. See docs/privacy.md."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from hashlib import blake2b
-from ipaddress import ip_address
 from typing import cast
 
 import numpy as np
 import polars as pl
 
 from driftgauge.tables import Column, ColumnType, Table
+from driftgauge.tables.values.concealing import DECIMAL, are_cards, may_be_personal, recognised, shape_of
 from driftgauge.tables.values.glancing import spaced
 
-# Every form below holds one of these, and few other labels do.
-_SUSPECT = re.compile(r"@|%40|:[\da-fA-F]*:|\d[\d ()./-]{5}")
-_FORMS = {
-    "email": r"(?<![^\s@])[^\s@]+(?:@|%40)(?!\dx\.)(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,}",
-    "account": r"\b[A-Za-z]{2}\d\d ?[A-Za-z\d]{4}(?: ?\d){7}(?: ?[A-Z\d]){0,19}\b",
-    "card": r"(?<![\d-])\d{4}[ -]\d{4,6}[ -]\d{4,5}(?:[ -]\d{1,4}){0,2}(?!\d)",
-    "id": r"\b(?:\d{3}[ -]\d\d[ -]\d{4}|\d{3}\.\d{3}\.\d{3}-\d\d|[A-Z]{2}(?: ?\d\d){3} ?[A-D])\b",
-    "phone": (
-        r"(?<!\w)\+\d(?:[ ().-]{0,2}\d){8,14}(?!\d)"
-        r"|(?<!\d)\(?\d{3}(?:\) ?|[ .-])\d{3}[ .-]\d{4}(?!\d)"
-        r"|(?<![\w./:-])(?!\d\d[./-]\d\d[./-]\d{4}\b|\d+\b(?![ ()./-]{1,2}\d))\(?0\d(?:[ ()./-]{0,2}\d){8,11}(?!\d)"
-    ),
-    "ip": r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\w|\.\d)|(?<![\w:])[\da-fA-F]{4}(?::[\da-fA-F]{0,4}){2,7}(?![\w:])",
-    # It could be any of those, or a product's code. A time such as 20240131120000 is neither.
-    "number": r"(?<![^\W_])(?<!\d\.)(?!(?:19|20)\d\d[01]\d[0-3]\d(?:\d\d){1,3}\b)\d{9,}(?![^\W_]|\.\d)",
-}
-_PERSONAL = re.compile("|".join(f"(?P<{form}>{pattern})" for form, pattern in _FORMS.items()))
-CONCEALED = re.compile(rf"\[(?:{'|'.join(_FORMS)}) [\da-f]{{5}}\]")
-_HASH = re.compile(r"\[[a-z]+ [\da-f]{5,12}\]")
-_DECIMAL = re.compile(r"[+-]?\d+\.\d+(?:e[+-]?\d+)?")
 _DIGITS = re.compile(r"\+?[\d ()./-]{7,30}")
 _PERSONAL_NAME = re.compile(
     r"(?:(?:^|_)(?:(?:tele|cell|mobile)?phone|msisdn|fax|ssn|iban|passport|social_security|national_id|tax_id)"
@@ -48,23 +27,10 @@ _FEWEST_PHONES = 30
 _BANK_DIGITS = 6
 
 
-def concealed(label: str) -> str:
-    """The label itself, unless it is personal. Then it is a hash so short that a great many values share it."""
-    found = _recognised(label)
-    return f"[{found.lastgroup} {blake2b(label.encode()).hexdigest()[:5]}]" if found else label
-
-
-def may_be_personal(labels: Iterable[str]) -> bool:
-    """A quick look, which rules out nearly all columns."""
-    return bool(_SUSPECT.search("\n".join(labels)))
-
-
 def example_of(cell: str) -> str:
     """A short plain word or a spreadsheet's error as it is, and anything else as its shape, such as aaaa=9."""
     cell = cell.strip()
-    if is_plain_word(cell):
-        return cell
-    return "".join("9" if letter.isnumeric() else "a" if letter.isalpha() else letter for letter in cell[:24])
+    return cell if is_plain_word(cell) else shape_of(cell)
 
 
 def is_plain_word(cell: str) -> bool:
@@ -86,7 +52,7 @@ def without_personal_numbers(column: Column, cells: pl.Series) -> Column:
         return column
     values = column.values.to_numpy()
     places = ((values >= 2e13) & (values < 7e15) & (values == np.floor(values))).nonzero()[0]
-    places = places[_are_cards(values[places].astype(np.uint64))]
+    places = places[are_cards(values[places].astype(np.uint64))]
     unit = 10 ** (np.floor(np.log10(values[places])) + 1 - _BANK_DIGITS)
     values = values.copy()
     values[places] = values[places] // unit * unit
@@ -95,20 +61,6 @@ def without_personal_numbers(column: Column, cells: pl.Series) -> Column:
         values[dialled.to_numpy()] = np.nan
         words = cells.zip_with(dialled, cells.clear(1) if words is None else words)
     return Column(column.type, pl.Series(values), words)
-
-
-def _recognised(label: str) -> re.Match[str] | None:
-    if _HASH.fullmatch(label) or not _SUSPECT.search(label) or _DECIMAL.fullmatch(label):
-        return None
-    return next((one for one in _PERSONAL.finditer(label) if one.lastgroup != "ip" or _is_address(one[0])), None)
-
-
-def _is_address(text: str) -> bool:
-    """Versions such as 1.2.0.14 and 120.0.0.0 are not."""
-    with suppress(ValueError):
-        address = ip_address(text)
-        return address.version == 6 or (max(address.packed) >= 32 and any(address.packed[2:]))
-    return False
 
 
 def _glance(values: pl.Series) -> list[str]:
@@ -131,27 +83,17 @@ def _are_personal(name: str, cells: Sequence[str]) -> bool:
     if not cells or re.search("version|build|release", words):
         return False
     cells = [cell.removesuffix(".0") for cell in cells]
-    found = ((_recognised(cell), len(cell)) for cell in cells)
+    found = ((recognised(cell), len(cell)) for cell in cells)
     if 2 * sum(1 for one, size in found if one and one.lastgroup != "number" and 3 * len(one[0]) > size) >= len(cells):
         return True
-    runs = [re.sub(r"\D", "", cell) for cell in cells if _DIGITS.fullmatch(cell) and not _DECIMAL.fullmatch(cell)]
+    runs = [re.sub(r"\D", "", cell) for cell in cells if _DIGITS.fullmatch(cell) and not DECIMAL.fullmatch(cell)]
     runs = [run for run in runs if 7 <= len(run) <= 19]
     if 2 * len(runs) < len(cells):
         return False
     # Few quantities have sixteen digits, so there the checksum is not asked for.
     sixteen = np.array([len(run) == 16 and run[0] in "23456" for run in runs])
-    cards = sixteen | _are_cards(np.array([int(run) for run in runs], np.uint64))
+    cards = sixteen | are_cards(np.array([int(run) for run in runs], np.uint64))
     return bool(_PERSONAL_NAME.search(words) or cards.mean() >= 0.9) or _are_phones(set(runs))
-
-
-def _are_cards(numbers: np.ndarray) -> np.ndarray:
-    """Of 14 to 19 digits, begun as a bank's are, and with Luhn's checksum."""
-    total, first, length = (np.zeros(len(numbers), np.uint64) for _ in range(3))
-    for place in range(19):
-        rest = numbers // np.uint64(10**place)
-        digits = rest % 10 * (1 + place % 2)
-        total, first, length = total + digits // 10 + digits % 10, np.where(rest, rest, first), length + (rest > 0)
-    return (total % 10 == 0) & (first >= 2) & (first <= 6) & (length >= 14)  # type: ignore[no-any-return]
 
 
 def _are_phones(runs: set[str]) -> bool:

@@ -9,8 +9,8 @@ import polars as pl
 from driftgauge.errors import InputError
 from driftgauge.profiles.kinds.column_summary import Rows
 from driftgauge.profiles.layout import Layout, Part, Segment
-from driftgauge.profiles.personal import concealed
 from driftgauge.tables import Limits, Table, as_labels
+from driftgauge.tables.values.concealing import concealed
 
 # The most that a profile keeps, besides the pool: those of a reference, and as many new ones again.
 MOST_KEPT = 200

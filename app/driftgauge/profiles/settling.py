@@ -6,9 +6,10 @@ import polars as pl
 from driftgauge.profiles.kinds.categorical import LabelSummary
 from driftgauge.profiles.kinds.numeric import NumericSummary
 from driftgauge.profiles.layout import Layout
-from driftgauge.profiles.personal import CONCEALED, personal_columns
+from driftgauge.profiles.personal import personal_columns
 from driftgauge.profiles.profile import Profile
 from driftgauge.tables import ColumnType, Table, infer_types
+from driftgauge.tables.values.concealing import CONCEALED
 
 
 def unscorable_columns(profile: Profile, given: Layout) -> dict[str, ColumnType]:

@@ -11,9 +11,9 @@ import numpy as np
 
 from driftgauge.profiles.hashed_labels import FEWEST_ROWS, SMALLEST_SHARE, hashed, is_hashed
 from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, chance_of_a_tie, cut
-from driftgauge.profiles.personal import CONCEALED, concealed, may_be_personal
 from driftgauge.profiles.stored_fields import as_count, fields_of, require
 from driftgauge.tables import Column, as_labels, count_labels, tidy_labels
+from driftgauge.tables.values.concealing import CONCEALED, concealed, may_be_personal
 
 # In a sample, the labels that are rare, personal or not known. No label is empty.
 POOLED = ""
