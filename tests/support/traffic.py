@@ -83,7 +83,8 @@ class Traffic:
     def _verify_rows(self, client, name):
         rows = self.acknowledged[name]
         checks = everything(client, f"/v1/monitors/{name}/checks")
-        found = [(check["window_start"], check["rows"]["current"], check["closed"]) for check in checks]
+        # A second in which a kill let nothing through may have a check for being missed.
+        found = [(one["window_start"], one["rows"]["current"], one["closed"]) for one in checks if one["columns"]]
         assert found == [(iso(second), rows[second], True) for second in sorted(rows)]
         assert len(everything(client, f"/v1/monitors/{name}/scores")) == len(rows)
         assert client.get(f"/v1/monitors/{name}").json()["rows_received"] == rows.total()

@@ -95,3 +95,12 @@ def test_rows_that_come_twice_have_an_alert_of_their_own(api):
     watch(api, resolve_after=1)
     send(api, pl.concat([days(0, count=250), days(0, count=250), days(1)]))
     assert spans(api) == [("duplicates", day(0), day(1))]
+
+
+def test_late_rows_that_worsen_what_is_over_wake_nobody(api, receiver):
+    watch(api, **connect(api, receiver))
+    send(api, pl.concat([days(0, 1, shift=5), days(2, 3)]))
+    told(api, receiver)
+    send(api, days(1, shift=5).with_columns(SOME_NULL), replace="true")
+    assert told(api, receiver) == [("x", "fired_and_resolved")]
+    assert "Nulls rose" in api.alerts()[0]["message"]

@@ -75,13 +75,15 @@ def _follow(
 ) -> None:
     """`quietly` is for a part that has split from an alert which people have heard of."""
     followed = alert.last_window if alert and alert.resolution != "rescored" else None
-    # Of the windows that the alert has been through before, only the last counts, and any that brings news.
+    # Of the windows that the alert has been through before, only the last counts, and any that brings news of
+    # something that is still going on.
     caught_up = max((index for index, one in enumerate(story) if followed and one.last_window <= followed), default=0)
     before = _course_of(alert) if alert else None
     for index, course in enumerate(story):
         worse = before is not None and has_worsened(before, course)
         reason = event_between(before, course)
-        if (index < caught_up and not worse) or not (reason or index == len(story) - 1):
+        news = worse and story[-1].state == "firing"
+        if (index < caught_up and not news) or not (reason or index == len(story) - 1):
             continue
         if alert is None:
             key = course.key

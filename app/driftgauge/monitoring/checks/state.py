@@ -31,7 +31,7 @@ class FixedReference:
 
     version: int
     baseline: Callable[[], Baseline]
-    volumes: Mapping[datetime, float]
+    volumes: dict[datetime, float]
     volumes_since: int
 
 

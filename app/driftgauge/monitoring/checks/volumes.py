@@ -1,8 +1,8 @@
 """How many rows a window should have, by the reference's calendar and by the monitor's own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import groupby, islice, takewhile
+from itertools import groupby, islice
 from statistics import median
 from zoneinfo import ZoneInfo
 
@@ -35,11 +35,11 @@ def volume_findings(due: Due, rows: int, state: State) -> list[Finding]:
     return [finding]
 
 
-def reference_calendar(volumes: Mapping[datetime, float], options: MonitorOptions) -> Calendar | None:
+def reference_calendar(volumes: dict[datetime, float], options: MonitorOptions) -> Calendar | None:
     """`volumes` are oldest first. A reference often begins and ends part-way through a window."""
     if len(volumes) < FEWEST_WINDOWS:
         return None
-    whole = Calendar(lambda start: volumes.get(start, 0), next(iter(volumes)), next(reversed(list(volumes))), options)
+    whole = Calendar(lambda start: volumes.get(start, 0), next(iter(volumes)), next(reversed(volumes)), options)
     partial = {end for end in (whole.first, whole.last) if change(volumes[end], whole.usual(end) or 0) < -FLOOR}
     return Calendar(lambda start: None if start in partial else volumes.get(start, 0), whole.first, whole.last, options)
 
@@ -50,13 +50,7 @@ def _own_calendar(due: Due, state: State) -> Calendar | None:
     def counts(window: PastWindow) -> bool:
         return window.reference_version is None if not since else (window.reference_version or 0) >= since
 
-    newest_first = filter(counts, reversed(state.past.values()))
-    # An incident that is still going on is not usual. Under a reference it never is, until one accepts it.
-    most = None if options.baseline == "reference" else options.baseline.count
-    incident = list(islice(takewhile(lambda window: window.odd_size, newest_first), most))
-    last = next(
-        islice(filter(counts, reversed(state.past.values())), 0 if len(incident) == most else len(incident), None), None
-    )
+    last = _last_usual(filter(counts, reversed(state.past.values())), options)
     # Stray rows from before the feed began are no part of its history.
     full = (window for window in state.past.values() if counts(window) and window.rows >= options.min_rows)
     first = next(full, None) or next(filter(counts, state.past.values()), None)
@@ -69,6 +63,18 @@ def _own_calendar(due: Due, state: State) -> Calendar | None:
         return 0 if state.can_miss(start) else None
 
     return Calendar(rows, first.start, last.start, options)
+
+
+def _last_usual(newest_first: Iterator[PastWindow], options: MonitorOptions) -> PastWindow | None:
+    """An incident that is still going on is not usual. Under a reference it never is, until someone accepts it."""
+    newest = None
+    for lasted, window in enumerate(newest_first, 1):
+        newest = newest or window
+        if not window.odd_size:
+            return window
+        if options.baseline != "reference" and lasted == options.baseline.count:
+            return newest
+    return None
 
 
 def _usuals(due: Due, rows: int, own: Calendar | None, reference: Calendar | None) -> tuple[Cycle, list[float]]:
