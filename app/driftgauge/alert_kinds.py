@@ -4,7 +4,13 @@ from typing import TYPE_CHECKING, Literal
 
 # Each with its title, for an alert that names no column.
 ALERT_KINDS = {"drift": "Whole table", "no_data": "No data", "check_failed": "Check failed"}
-_SUBJECTS = {"rows": "Row count", "joint": "Joint drift", "segment_mix": "Segment mix", "duplicates": "Duplicate rows"}
+_SUBJECTS = {
+    "rows": "Row count",
+    "joint": "Joint drift",
+    "segment_mix": "Segment mix",
+    "duplicates": "Duplicate rows",
+    "frozen": "Frozen feed",
+}
 
 if TYPE_CHECKING:
     AlertKind = str

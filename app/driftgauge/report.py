@@ -12,7 +12,7 @@ Status = Literal["ok", "drifted", "insufficient_data", "skipped"]
 FindingKind = Literal[
     "shift", "spread", "unit", "stuck", "clipping", "out_of_range", "off_grid", "distribution",
     "label_share", "new_labels", "vanished_labels", "renamed_label",
-    "nulls", "infinities", "type", "schema", "dependence", "rows", "segment_mix", "duplicates",
+    "nulls", "infinities", "type", "schema", "dependence", "rows", "segment_mix", "duplicates", "frozen",
 ]  # fmt: skip
 _WORST_FIRST = {"drifted": 0, "insufficient_data": 1, "ok": 2, "skipped": 3}
 T = TypeVar("T")

@@ -1,6 +1,8 @@
 """A monitor's options."""
 
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
+from itertools import count, groupby, islice, takewhile
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
@@ -116,20 +118,30 @@ class MonitorOptions(Options):
     def baseline_reaches(self, window: datetime, reader: datetime, distance: int) -> bool:
         """Whether `window` can be in the baseline of `reader`, `distance` windows later, or of a window after that."""
         if isinstance(self.baseline, Seasonal):
-            return window >= self.same_phase(reader, self.baseline.period, 2 * self.baseline.count)
+            most, period = 2 * self.baseline.count, self.baseline.period
+            before_an_outage = distance <= most * (parse_length(period).span // parse_length(self.window).span)
+            return before_an_outage or window >= self.same_phase(reader, period, most)
         return isinstance(self.baseline, Rolling) and distance <= 2 * self.baseline.count
 
-    def baseline_may_hold(self, first: datetime, last: datetime, reader: datetime, distance: int) -> bool:
-        """Whether a window from `first` to `last` can be in the baseline of `reader`, `distance` windows later."""
-        if not self.baseline_reaches(last, reader, distance):
-            return False
+    def baseline_may_hold(
+        self, first: datetime, last: datetime, reader: datetime, between: Collection[datetime]
+    ) -> bool:
+        """Whether a window from `first` to `last` can be in the baseline of `reader`, past the windows `between`."""
         if isinstance(self.baseline, Seasonal):
-            seasons = self.same_phases(reader, self.baseline.period, 2 * self.baseline.count)
-            return any(first <= start <= last for start in seasons)
-        return True
+            stored = (start for start in self.seasons(reader, first) if start <= last or start in between)
+            return any(start <= last for start in islice(stored, 2 * self.baseline.count))
+        return isinstance(self.baseline, Rolling) and len(between) < 2 * self.baseline.count
 
-    def same_phases(self, start: datetime, period: str, count: int) -> list[datetime]:
-        return [self.same_phase(start, period, back) for back in range(1, count + 1)]
+    def seasons(self, start: datetime, oldest: datetime) -> Iterator[datetime]:
+        """The starts at the same point of each earlier period of the seasonal baseline, back to `oldest`."""
+        assert isinstance(self.baseline, Seasonal)
+        period = self.baseline.period
+        starts = takewhile(lambda one: one >= oldest, (self.same_phase(start, period, back) for back in count(1)))
+        # A change of the clocks can give the same window twice.
+        return (one for one, _ in groupby(starts))
+
+    def same_phases(self, start: datetime, period: str, most: int) -> list[datetime]:
+        return [self.same_phase(start, period, back) for back in range(1, most + 1)]
 
     def same_phase(self, start: datetime, period: str, back: int) -> datetime:
         """The start of the window at the same wall-clock time, `back` periods earlier."""

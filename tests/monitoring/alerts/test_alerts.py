@@ -97,7 +97,8 @@ def test_a_new_reference_resolves_drift_alerts_for_good(api):
     api.watch(**HOURLY)
     play(api, "D")
     api.ok("PUT", "/v1/monitors/m/reference", json=rows(hour(-100), shift=3))
-    play(api, "D")
+    api.post_rows(rows(hour(0), shift=3, seed=1))
+    api.tick(seconds=5)
     (alert,) = api.alerts()
     assert (alert["state"], alert["resolution"]) == ("resolved", "reference_changed")
 

@@ -104,3 +104,38 @@ def test_late_rows_that_worsen_what_is_over_wake_nobody(api, receiver):
     send(api, days(1, shift=5).with_columns(SOME_NULL), replace="true")
     assert told(api, receiver) == [("x", "fired_and_resolved")]
     assert "Nulls rose" in api.alerts()[0]["message"]
+
+
+def labelled(table, **shares):
+    names = [name for name, share in shares.items() for _ in range(share)]
+    return table.with_columns(shop=pl.Series([*names, *table["shop"][len(names) :]]))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "column"),
+    [
+        (days(0, shift=1), days(1, shift=-1), "x"),
+        (days(0).with_columns(pl.col("y") * 100), days(1).with_columns(pl.col("y") / 100), "y"),
+        (labelled(days(0), gift=50), labelled(days(1), gift=50, ERROR=55), "shop"),
+    ],
+    ids=["other way", "other unit", "another label"],
+)
+def test_a_second_fault_of_the_same_kind_is_news(api, receiver, first, second, column):
+    watch(api, **connect(api, receiver))
+    send(api, first)
+    told(api, receiver)
+    send(api, second)
+    assert told(api, receiver) == [(column, "fired"), (column, "worsened")]
+
+
+def test_an_incident_in_a_backlog_does_not_pass_for_the_one_that_was_firing(api, receiver):
+    watch(api, **connect(api, receiver))
+    send(api, days(0, 1, shift=2))
+    told(api, receiver)
+    api.ok("POST", f"/v1/alerts/{api.alerts()[0]['id']}/ack", json={"comment": "Known."})
+    send(api, pl.concat([days(2, 3, 4, 5), days(6, shift=2)]))
+    assert [(one["started_at"], one["state"], one["comment"]) for one in api.alerts()] == [
+        (day(0), "resolved", "Known."),
+        (day(6), "firing", None),
+    ]
+    assert told(api, receiver) == [("x", "fired"), ("x", "fired")]

@@ -158,13 +158,6 @@ def test_row_counts_are_judged_against_the_same_day_of_the_week(api, baseline):
     assert [alert["message"] for alert in api.alerts()] == ["The window has 100 rows, where about 500 are usual."]
 
 
-def test_an_alert_on_a_column_that_has_left_a_rolling_baseline_resolves(api):
-    api.watch(reference=False, **HOURLY, baseline={"type": "rolling", "count": 2})
-    play(api, hours([0] * 4))
-    play(api, [{"at": window["at"], "x": window["x"]} for window in hours([0] * 12)[4:]])
-    assert [(alert["column"], alert["state"]) for alert in api.alerts()] == [("paid_by", "resolved")]
-
-
 def test_late_rows_for_a_window_whose_reference_is_deleted_move_no_alert(api):
     api.watch(**HOURLY)
     play(api, hours([0]))

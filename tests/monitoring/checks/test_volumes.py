@@ -156,3 +156,42 @@ def test_a_monitor_with_a_backlog_says_so_and_is_not_clear(api):
     assert "3 windows still to be checked" in api.get("/monitors/m").text
     api.tick(seconds=5)
     assert api.ok("GET", "/v1/monitors/m")["windows_waiting"] == 0
+
+
+def test_a_slow_decline_is_noticed_by_half_of_the_reference(api):
+    watch(api)
+    send(api, days(*range(30), count=lambda index: int(500 * 0.97**index)))
+    ((subject, started, resolved),) = spans(api)
+    assert (subject, resolved) == ("rows", None)
+    assert started <= day(23)
+
+
+def test_too_few_rows_to_score_never_become_usual(api):
+    watch(api, False, baseline=ROLLING)
+    send(api, days(*range(30), count=lambda index: 500 if index < 10 else 5))
+    assert spans(api) == [("rows", day(10), None)]
+
+
+def test_a_missing_day_that_turns_out_usual_is_withdrawn(api):
+    watch(api, False, baseline=ROLLING, resolve_after=1)
+    weeks = [index for index in range(-28, 14) if index % 7 != 6]
+    send(api, days(*range(-8, 0), *(index for index in weeks if index >= 0)))
+    assert ("rows", day(6), day(7)) in spans(api)
+    send(api, days(*(index for index in weeks if index < -8)))
+    assert ("rows", day(6), day(7)) not in spans(api)
+
+
+def copied(index, to):
+    return days(index).with_columns(at=pl.lit(day(to)))
+
+
+def test_a_feed_that_repeats_its_last_day_has_frozen(api):
+    watch(api, resolve_after=1)
+    send(api, pl.concat([days(0, 1, 2), copied(2, 3), copied(2, 4), days(5)]))
+    assert (statuses(api), spans(api)) == ("...DD.", [("frozen", day(3), day(5))])
+
+
+def test_a_snapshot_that_often_stands_still_has_not(api):
+    watch(api)
+    send(api, pl.concat(copied(index // 3, index) for index in range(12)))
+    assert spans(api) == []

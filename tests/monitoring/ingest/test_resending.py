@@ -74,3 +74,12 @@ def test_a_batch_that_was_partly_erased_brings_back_just_that_part(api, headers)
     api.ok("DELETE", SAMPLES, params={"since": day(1), "until": day(2)})
     assert load() == {"rows": 500, "windows": 1, "duplicate": False}
     assert (load()["duplicate"], sizes(api)) == (True, [500, 500, 500])
+
+
+def test_a_file_that_was_partly_replaced_brings_back_only_that_part(api):
+    watch(api)
+    both = as_json(days(0, 1))
+    api.ok("POST", SAMPLES, json=both)
+    send(api, days(1, count=300, seed=1), replace="true")
+    assert [api.ok("POST", SAMPLES, json=both)["duplicate"] for _ in range(2)] == [False, True]
+    assert sizes(api) == [500, 800]

@@ -160,3 +160,11 @@ def test_a_flood_of_segments_leaves_the_known_ones_their_rows(api):
     current = {one["segment"]["shop"]: one["rows"]["current"] for one in check["segments"]}
     assert (current["a"] + current["b"] + current["c"], sum(current.values())) == (9, 2509)
     assert "pooled" in str(check["notes"] + check["findings"])
+
+
+def test_a_column_that_is_no_longer_ignored_waits_for_a_new_reference(api):
+    watch(api)
+    watch(api, False, columns={"x": {"ignore": True}})
+    watch(api, False)
+    (one,) = api.ok("GET", "/v1/monitors/m")["unwatched"]
+    assert (one["column"], one["reason"].endswith("Upload a new reference.")) == ("x", True)

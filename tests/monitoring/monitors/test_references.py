@@ -108,3 +108,14 @@ def test_the_alerts_page_accepts_only_its_column_and_the_monitors_page_goes_back
     api.post("/monitors/m/references/1/restore", headers=same_site)
     send(api, days(1, shift=5))
     assert "x" in [one["column"] for one in api.alerts(state="firing")]
+
+
+def test_going_back_to_a_reference_alerts_on_what_had_been_accepted(api):
+    watch(api)
+    send(api, days(0, 1, shift=5))
+    api.ok("POST", ACCEPT, json={"since": day(0), "columns": ["x"]})
+    api.ok("POST", f"{ACCEPT}/1/restore")
+    api.tick(seconds=5)
+    assert [(alert["column"], alert["state"], alert["started_at"]) for alert in api.alerts()] == [
+        ("x", "firing", day(0))
+    ]

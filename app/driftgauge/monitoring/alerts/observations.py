@@ -17,6 +17,8 @@ _CLEAR = Observation(None)
 _NOT_OF_VALUES = ("nulls", "infinities", "type", "schema", "dependence", "duplicates")
 # These only say that the values moved, and take each other's place from one window to the next.
 _PLAIN_MOVES = ("shift", "distribution", "label_share")
+# Each further new label with this share of the rows is news.
+_COMMON_SHARE = 0.05
 
 
 def observe(
@@ -95,8 +97,19 @@ def _extent(column: ColumnReport) -> Iterator[tuple[str, float]]:
     yield "score", max(column.score or 0.0, column.threshold or 0.0)
     if before and after and before.median is not None and after.median is not None:
         unit = before.std or abs(before.median) or 1.0
-        yield "distance", min(1 + abs(after.median - before.median) / unit, 1e300)
-        yield "scale", 1 + abs(math.log(after.std or unit) - math.log(unit))
+        moves = {
+            "distance": (after.median - before.median) / unit,
+            "scale": math.log(after.std or unit) - math.log(unit),
+        }
+        for name, move in moves.items():
+            yield name, min(1 + abs(move), 1e300)
+            # A clear move the other way is news, however large the first one was.
+            yield f"{name} up", 0.3 + min(max(move, 0), 0.7)
+            yield f"{name} down", 0.3 + min(max(-move, 0), 0.7)
+    if after and "new_labels" in kinds:
+        cells = zip(column.histogram.labels or (), column.histogram.reference, column.histogram.current, strict=False)
+        new = sum(label is not None and not then and now >= _COMMON_SHARE * after.count for label, then, now in cells)
+        yield from ((f"new label {number}", 1.0) for number in range(1, new + 1))
 
 
 def _in_words(findings: list[Finding]) -> str | None:

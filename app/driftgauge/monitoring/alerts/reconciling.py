@@ -48,14 +48,14 @@ def step_alerts(session: Session, monitor: Monitor, since: datetime, now: dateti
         told = any(one.fired_at and one.resolution != "rescored" for one in overlapping)
         matched.append((story, best and alerts.pop(best.id), told and best is None))
     for alert in alerts.values():
-        _withdraw(session, alert, now)
+        _withdraw(session, alert, since, now)
     for story, known, quietly in reversed(matched):
         _follow(session, monitor, story, known, now, quietly=quietly)
 
 
 def _overlap(alert: Alert, course: Course) -> bool:
-    alert_over = alert.state == "resolved" and (alert.last_window or alert.started_at) < course.started_at
-    return not (alert_over or (course.state == "resolved" and course.last_window < alert.started_at))
+    starts_later = (alert.last_window or alert.started_at) < course.started_at
+    return not (starts_later or (course.state == "resolved" and course.last_window < alert.started_at))
 
 
 def _fit(alert: Alert, course: Course) -> tuple[bool, ...]:
@@ -63,9 +63,13 @@ def _fit(alert: Alert, course: Course) -> tuple[bool, ...]:
     return both_open, alert.resolution != "rescored", alert.started_at == course.started_at, alert.state == course.state
 
 
-def _withdraw(session: Session, alert: Alert, now: datetime) -> None:
-    """No window raises this alert any more. One whose check is gone is left alone, since that cannot be told."""
-    if alert.state != "resolved" or (alert.resolution == "cleared" and alert.check_id):
+def _withdraw(session: Session, alert: Alert, since: datetime, now: datetime) -> None:
+    """No window raises this alert any more. One whose check is gone is left alone, since that cannot be told.
+
+    The check of a missing window goes with its finding, though.
+    """
+    was_missing = alert.subject == "rows" and alert.started_at >= since
+    if alert.state != "resolved" or (alert.resolution == "cleared" and (alert.check_id or was_missing)):
         alert.resolved_at, alert.resolution = alert.started_at, "rescored"
         transition(session, alert, "resolved", "rescored", now, alert.started_at)
 

@@ -34,7 +34,7 @@ def check_now(database: Database, name: str, now: datetime, rescore: Span | None
     """
     close_run(database, lookup.get_monitor(database, name), now)
     if rescore:
-        _want_rescored(database, name, rescore, now)
+        want_rescored(database, name, rescore, now)
     with database.read() as session:
         waiting = windows.waiting(session, lookup.find(session, name))
     scored = [window.id for window in waiting if _needs(window, now)]
@@ -84,7 +84,7 @@ def close_run(database: Database, monitor: Monitor, now: datetime) -> None:
                 window.end = max(now, window.last_arrival_at + INSTANT)
 
 
-def _want_rescored(database: Database, name: str, span: Span, now: datetime) -> None:
+def want_rescored(database: Database, name: str, span: Span, now: datetime) -> None:
     with database.write() as session:
         monitor = lookup.find(session, name, lock=True)
         since, until = span.bounds(options_of(monitor).timezone)

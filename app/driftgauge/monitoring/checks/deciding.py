@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from driftgauge.monitoring.alerts.alert_rules import Course, follow, still_open
 from driftgauge.monitoring.alerts.observations import observe
 from driftgauge.monitoring.checks.baselines import baseline_of_past
+from driftgauge.monitoring.checks.frozen import frozen_findings
 from driftgauge.monitoring.checks.state import Baseline, Due, PastWindow, State
 from driftgauge.monitoring.checks.volumes import volume_findings
 from driftgauge.monitoring.monitor_options import MonitorOptions
@@ -17,7 +18,7 @@ from driftgauge.verdicts import judge
 from driftgauge.verdicts.table_verdict import unjudged
 
 # By the kind of their findings, the functions that judge a whole window by the windows before it.
-JUDGES = {"rows": volume_findings}
+JUDGES = {"rows": volume_findings, "frozen": frozen_findings}
 # An outage of more windows than this gets a check for only its first ones. Its alert lasts throughout.
 _MOST_MISSED = 200
 

@@ -18,11 +18,19 @@ _LEARNED_WINDOWS = 60
 # With no cycle to go by it takes a week of days, so that a weekend has been seen.
 _FEWEST_WITHOUT_CYCLE = 7
 _MONTHS_BACK = 12
+_LEAST_OF_REFERENCE = 0.5
 
 
 def volume_findings(due: Due, rows: int, state: State) -> list[Finding]:
-    own = _own_calendar(due, state)
     reference = reference_calendar(due.reference.volumes, due.options) if due.reference else None
+    finding = _finding(due, rows, _own_calendar(due, state), reference)
+    # The monitor's own counts follow a slow decline, and the reference does not.
+    if finding is None and reference and 0 < rows < _LEAST_OF_REFERENCE * (reference.usual(due.start) or 0):
+        finding = _finding(due, rows, None, reference)
+    return [finding] if finding else []
+
+
+def _finding(due: Due, rows: int, own: Calendar | None, reference: Calendar | None) -> Finding | None:
     calendars = [calendar for calendar in (own, reference) if calendar]
     cycle, usuals = _usuals(due, rows, own, reference)
 
@@ -31,8 +39,8 @@ def volume_findings(due: Due, rows: int, state: State) -> list[Finding]:
 
     finding = row_count_finding(rows, usuals, lambda: (pair for pair in recent() if pair[0])) if usuals else None
     if finding is None or _recurs(due, change(rows, usuals[0]), calendars) or (not rows and _often_missing(recent())):
-        return []
-    return [finding]
+        return None
+    return finding
 
 
 def reference_calendar(volumes: dict[datetime, float], options: MonitorOptions) -> Calendar | None:
@@ -66,13 +74,13 @@ def _own_calendar(due: Due, state: State) -> Calendar | None:
 
 
 def _last_usual(newest_first: Iterator[PastWindow], options: MonitorOptions) -> PastWindow | None:
-    """An incident that is still going on is not usual. Under a reference it never is, until someone accepts it."""
+    """An incident that is still going on is not usual. It never is under a reference, or with too few rows to score."""
     newest = None
     for lasted, window in enumerate(newest_first, 1):
         newest = newest or window
         if not window.odd_size:
             return window
-        if options.baseline != "reference" and lasted == options.baseline.count:
+        if options.baseline != "reference" and lasted == options.baseline.count and newest.rows >= options.min_rows:
             return newest
     return None
 

@@ -14,7 +14,7 @@ from driftgauge.options import closest
 from driftgauge.profiles import Layout
 from driftgauge.profiles.layout import enclosing
 from driftgauge.store.schema import Monitor, Window
-from driftgauge.tables import ColumnType, Limits
+from driftgauge.tables import ColumnType, Limits, timestamp_columns
 from driftgauge.wording import quoted
 
 
@@ -51,8 +51,12 @@ def admit_columns(monitor: Monitor, names: Collection[str], first: datetime, las
 
 
 def never_seen(options: MonitorOptions, columns: Collection[str]) -> list[str]:
-    present = {*columns, *(outer for name in columns for outer in enclosing(name))}
-    return [name for name in options.columns if name not in present and name != options.timestamp]
+    present = {
+        *columns,
+        *timestamp_columns(options.timestamp),
+        *(outer for name in columns for outer in enclosing(name)),
+    }
+    return [name for name in options.columns if name not in present]
 
 
 def question_ignored(options: MonitorOptions, columns: Collection[str], candidates: Collection[str]) -> None:

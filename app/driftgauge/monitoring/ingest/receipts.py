@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from driftgauge.errors import InputError
@@ -83,9 +83,11 @@ def new_receipt(
     return receipt
 
 
-def note_removal(session: Session, monitor: Monitor, first: datetime, last: datetime) -> None:
+def note_removal(
+    session: Session, monitor: Monitor, first: datetime, last: datetime, *only: ColumnElement[bool]
+) -> None:
     """The windows from `first` to `last` were erased, so the rows that batches had in them may be sent again."""
-    touched = Receipt.first_window <= last, Receipt.last_window >= first
+    touched = Receipt.first_window <= last, Receipt.last_window >= first, *only
     for receipt in session.scalars(select(Receipt).where(Receipt.monitor_id == monitor.id, *touched)).all():
         assert receipt.first_window and receipt.last_window
         if first <= receipt.first_window and receipt.last_window <= last:

@@ -172,7 +172,9 @@ def _cut(source: Table | Profile, layout: Layout, now: datetime, limits: Limits)
 def _empty(session: Session, monitor: Monitor, touched: list[Window], batch: _Prepared, span: Span) -> int:
     """Remove the rows that the batch replaces, and return how many they were."""
     since, until = span.bounds(options_of(monitor).timezone)
-    removed, emptied = 0, []
+    removed = 0
+    # The first and the last of each unbroken run.
+    emptied: list[tuple[Window, Window]] = []
     for window, piece in zip(touched, batch.pieces.values(), strict=True):
         # A file for one day often holds a few rows of the next. Those must not take the place of that whole day.
         if not (since or until) and piece.rows < window.rows * (0.5 if len(touched) > 1 else 0.1):
@@ -185,11 +187,11 @@ def _empty(session: Session, monitor: Monitor, touched: list[Window], batch: _Pr
             session.execute(delete(Batch).where(Batch.window_id == window.id))
             removed, window.revision = removed + window.rows, window.revision + 1
             window.profile, window.rows, window.unfolded_batches = None, 0, 0
-            emptied.append(window.start)
-    if emptied:
-        within = Receipt.first_window >= emptied[0], Receipt.last_window <= emptied[-1]
-        gone = Receipt.monitor_id == monitor.id, Receipt.key.startswith(receipts.BY_CONTENT), *within
-        session.execute(delete(Receipt).where(*gone))
+            follows = emptied and emptied[-1][1].end == window.start
+            emptied.append((emptied.pop()[0] if follows else window, window))
+    # A batch that is sent again under its key is a retry, and must not bring back what was replaced.
+    for first, last in emptied:
+        receipts.note_removal(session, monitor, first.start, last.start, Receipt.key.startswith(receipts.BY_CONTENT))
     monitor.retry_at = None
     return removed
 

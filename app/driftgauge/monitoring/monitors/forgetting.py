@@ -12,6 +12,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, undefer
 
 from driftgauge.monitoring.alerts import quotes
+from driftgauge.monitoring.lookup import options_of
 from driftgauge.profiles import Profile
 from driftgauge.report import Report
 from driftgauge.store import Database
@@ -19,6 +20,7 @@ from driftgauge.store.compaction import erasing
 from driftgauge.store.schema import Batch, Check, Monitor, Reference, ReferencePart, Window
 
 _AT_ONCE = 20
+_NO_VALUES = "Its values were erased from the reference when it was ignored. Upload a new reference."
 _IGNORED = "The column was ignored later, and what this check quoted of it was erased."
 
 
@@ -50,6 +52,8 @@ def erase_ignored(database: Database, monitor_id: int, now: datetime) -> None:
             quotes.erase_of_columns(session, monitor, names)
             monitor.forgetting = [name for name in monitor.forgetting or () if name not in names] or None
             monitor.revision += 1
+            if options_of(monitor).baseline == "reference" and monitor.reference_version:
+                monitor.unjudged = [*(monitor.unjudged or ()), *((name, _NO_VALUES) for name in names)]
 
 
 def _without(data: bytes | None, names: list[str]) -> bytes | None:

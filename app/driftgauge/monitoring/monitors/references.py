@@ -7,12 +7,14 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
 
 from driftgauge.comparing.profiling import habits_of, load, reference_profile
 from driftgauge.errors import ConflictError, NotFoundError
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.alerts import transitions
-from driftgauge.monitoring.alerts.alert_rules import AlertKey
+from driftgauge.monitoring.alerts.alert_rules import AlertKey, Course, courses_from_json
+from driftgauge.monitoring.checks.checking import want_rescored
 from driftgauge.monitoring.checks.deciding import Decision, decide
 from driftgauge.monitoring.checks.recalling import state_before, stored_profile
 from driftgauge.monitoring.checks.state import Due
@@ -21,6 +23,7 @@ from driftgauge.monitoring.checks.unwatched import unjudged_in
 from driftgauge.monitoring.ingest.known_columns import learn_types
 from driftgauge.monitoring.lookup import find_reference, no_reference, options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions, changed_cut
+from driftgauge.monitoring.paging import Span
 from driftgauge.profiles import Profile
 from driftgauge.store import Database
 from driftgauge.store.compaction import erasing
@@ -140,7 +143,10 @@ def make_current(
     now: datetime,
     habits: Habits | None = None,
 ) -> Reference:
-    """Store the next version. It resolves the open drift alerts, except those that the newest window still raises."""
+    """Store the next version. It resolves the open drift alerts, except those that the newest window still raises.
+
+    Of those, one that an earlier version has just resolved fires again.
+    """
     options = options_of(seen) if seen else MonitorOptions()
     reference.version = ((seen and seen.reference_version) or 0) + 1
     newest = _newest_against(database, seen, reference) if seen and options.baseline == "reference" else None
@@ -163,6 +169,12 @@ def make_current(
         if options.baseline == "reference":
             transitions.overrule(session, monitor, lambda key: key not in drifting, "reference_changed", now)
         lookup.mark_changed(monitor, now)
+        undone = newest and any(
+            course.key in drifting and course.resolution == "reference_changed"
+            for course in _courses_at(session, monitor, newest.due.start)
+        )
+    if newest and undone:
+        want_rescored(database, name, Span(since=newest.due.start, until=newest.due.end), now)
     return reference
 
 
@@ -179,6 +191,11 @@ def _newest_against(database: Database, monitor: Monitor, reference: Reference) 
     due = Due(window.start, window.end, profile.rows, options, fixed, lambda: profile)
     *_, decision = decide([due], replace(state_before(database, monitor, [window]), courses={}))
     return decision
+
+
+def _courses_at(session: Session, monitor: Monitor, start: datetime) -> list[Course]:
+    query = select(Window.courses).where(Window.monitor_id == monitor.id, Window.start == start)
+    return courses_from_json(session.scalar(query))
 
 
 def _no_version(monitor: Monitor, version: int) -> NotFoundError:

@@ -11,6 +11,7 @@ from driftgauge.errors import InputError
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.access.permissions import OWNER, Access
 from driftgauge.monitoring.alerts import quotes, transitions
+from driftgauge.monitoring.alerts.alert_rules import courses_from_json
 from driftgauge.monitoring.checks.storing import drop_unused_series
 from driftgauge.monitoring.ingest import known_columns, receipts
 from driftgauge.monitoring.lookup import options_of
@@ -128,15 +129,22 @@ def _segment_names(report: Report) -> set[str]:
 def _compared_with(session: Session, monitor: Monitor, first: datetime, last: datetime) -> Sequence[int]:
     """The later checks whose rolling or seasonal baseline may have held one of those windows."""
     later = (
-        select(Window.start, Check.id, Check.options)
+        select(Window.start, Window.rows, Window.courses, Check.id, Check.options)
         .outerjoin_from(Window, Check, (Check.window_id == Window.id) & Check.reference_version.is_(None))
         .where(Window.monitor_id == monitor.id, Window.start >= last + INSTANT)
     )
-    return [
-        check_id
-        for distance, (start, check_id, options) in enumerate(session.execute(later.order_by(Window.start)), 1)
-        if check_id and MonitorOptions.model_validate(options).baseline_may_hold(first, last, start, distance)
-    ]
+    found: dict[datetime, int] = {}
+    between: set[datetime] = set()
+    for start, rows, courses, check_id, stored in session.execute(later.order_by(Window.start)):
+        if check_id:
+            options = MonitorOptions.model_validate(stored)
+            # A column that has lost its values keeps the baseline that it had when its alert began.
+            kept = any(one.key.column and one.started_at in found for one in courses_from_json(courses))
+            if kept or options.baseline_may_hold(first, last, start, between):
+                found[start] = check_id
+        if rows >= options_of(monitor).min_rows:
+            between.add(start)
+    return list(found.values())
 
 
 def _without_baseline(report: Report) -> Report:
