@@ -55,9 +55,10 @@ def _of_polars(values: pl.Series) -> Converted:
 def _in_calendar(times: pl.Series) -> pl.Series:
     """Databases export the date `infinity` as the largest number, which polars cannot write."""
     each_day = _IN_A_DAY.get(getattr(times.dtype, "time_unit", "d"))
-    if each_day is None:
-        return times
-    return times.to_physical().clip(_FIRST_DAY * each_day, _LAST_DAY * each_day).cast(times.dtype)
+    if each_day is not None:
+        times = times.to_physical().clip(_FIRST_DAY * each_day, _LAST_DAY * each_day).cast(times.dtype)
+    # One unit for all, so that a time is written alike whatever held it.
+    return times.dt.cast_time_unit("us") if isinstance(times.dtype, pl.Datetime) else times
 
 
 def _of_pandas(values: Any) -> Converted:
