@@ -24,6 +24,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from driftgauge.channels import service_of
+from driftgauge.channels.incidents import note_on
 from driftgauge.cli.manifest import Manifest, read_manifest
 from driftgauge.cli.remote import add_server_flags, client_from_flags
 from driftgauge.client import Client
@@ -97,10 +98,12 @@ def _channel_step(client: Client, name: str, wanted: ChannelOptions, stored: Cha
     url = wanted.url.get_secret_value().strip()
     secret = wanted.secret.get_secret_value() if wanted.secret else None
     put = partial(client.put_channel, name, type=wanted.type, url=url, secret=secret, min_severity=wanted.min_severity)
+    service = service_of(wanted.type, url)
     if stored is None:
         unsigned = wanted.type == "webhook" and not secret
-        return _Step(f"create channel {name}{': give it a `secret` to verify its messages' if unsigned else ''}", put)
-    shown = {"type": wanted.type, "service": service_of(wanted.type, url), "min_severity": wanted.min_severity}
+        note = "give it a `secret` to verify its messages" if unsigned else note_on(service)
+        return _Step(f"create channel {name}{f': {note}' if note else ''}", put)
+    shown = {"type": wanted.type, "service": service, "min_severity": wanted.min_severity}
     if changes := _changes(stored.model_dump(include=set(shown)), shown):
         return _Step(f"change channel {name}: {changes}", put)
     return _Step(f"refresh channel {name}: the server never shows a URL or secret, so they are set again", put)

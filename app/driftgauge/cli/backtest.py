@@ -10,6 +10,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from driftgauge.cli.flags import add_option_flags, options_from_flags
+from driftgauge.cli.table_arguments import FORMS, table_at
 from driftgauge.monitoring.checks.backtesting import backtest
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.paging import Span
@@ -19,7 +20,7 @@ from driftgauge.timing import DAY, parse_length
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", help="The history: rows with a timestamp.")
+    parser.add_argument("file", nargs="+", help=f"The history: rows with a timestamp. {FORMS}")
     parser.add_argument("--reference-until", metavar="TIME", help="Rows before this time are the reference.")
     parser.add_argument("--json", action="store_true", help="Print the alerts as JSON.")
     add_option_flags(parser, MonitorOptions, without=("schedule", "delay", "stale_after", "channels", "retention"))
@@ -27,7 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     options = options_from_flags(arguments, MonitorOptions)
-    result = backtest(arguments.file, options, validated(Span, {"until": arguments.reference_until}).until)
+    with table_at(*arguments.file) as table:
+        result = backtest(table, options, validated(Span, {"until": arguments.reference_until}).until)
     statuses = Counter(result.statuses)
     if arguments.json:
         alerts = [alert.model_dump(mode="json") for alert in result.alerts]

@@ -106,8 +106,8 @@ def test_from_a_message_through_sign_in_to_the_column_and_a_silence(page, receiv
         page.get_by_role("button", name="Acknowledge").click()
         expect(page.get_by_text("Acknowledged by admin")).to_be_visible()
         page.on("dialog", lambda dialog: dialog.accept())
-        page.get_by_role("button", name="Accept as the new reference").click()
-        expect(page.get_by_role("status")).to_contain_text("new reference")
+        page.get_by_role("button", name="Accept as the new normal").click()
+        expect(page.get_by_role("status")).to_contain_text("new normal")
         assert api.get("/v1/alerts").json()["items"][0]["resolution"] == "reference_changed"
 
         page.get_by_role("link", name="Channels").click()
