@@ -20,7 +20,7 @@ from driftgauge.timing import DAY, parse_length
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", nargs="+", help=f"The history: rows with a timestamp. {FORMS}")
+    parser.add_argument("file", nargs="+", help=f"The history: rows with a timestamp, as {FORMS}.")
     parser.add_argument("--reference-until", metavar="TIME", help="Rows before this time are the reference.")
     parser.add_argument("--json", action="store_true", help="Print the alerts as JSON.")
     add_option_flags(parser, MonitorOptions, without=("schedule", "delay", "stale_after", "channels", "retention"))
