@@ -145,6 +145,16 @@ def test_rare_labels_of_a_large_vocabulary_are_neither_stored_nor_quoted(options
     assert not any(f"Name{digit}".encode() in kept for digit in range(10))
 
 
+@pytest.mark.parametrize("options", [{}, {"segment_by": "field"}])
+@pytest.mark.parametrize("lone", [[f"Name{number}x" for number in range(75)] * 2, ["555-3287", "55532871"]])
+def test_a_label_of_one_or_two_rows_is_in_no_report(lone, options):
+    usual, odd = {"field": ["a", "b"] * 5000}, {"field": lone + ["a", "b"] * 15}
+    for sides in ((usual, odd), (odd, usual)):
+        report = driftgauge.compare(*sides, columns={"field": {"threshold": 0.01}}, **options).model_dump_json()
+        assert [label for label in lone if label in report] == []
+    assert driftgauge.compare(usual, odd, columns={"field": {"threshold": 0.01}}).drifted
+
+
 def test_hashed_and_named_labels_compare_as_the_labels_do():
     reference, current = ({"name": names(rows, seed)} for rows, seed in ((20_000, 0), (150, 1)))
     stored = Profile.from_bytes(driftgauge.profile(reference).to_bytes())

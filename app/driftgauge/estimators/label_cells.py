@@ -1,14 +1,13 @@
 """The cells of a histogram of labels."""
 
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from driftgauge.estimators.cells import DEFAULT_BINS, Cells
 from driftgauge.profiles import LabelSummary
-from driftgauge.profiles.hashed_labels import checksum, is_hashed
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, checksum, is_hashed
 from driftgauge.profiles.kinds.column_summary import Counts
 from driftgauge.report import Histogram
 from driftgauge.wording import quoted
@@ -30,12 +29,22 @@ class Tally:
         self.before[: self.known] = reference.counts
         self.unseen_rows = int(self.after[self.known :].sum())
 
+    def can_quote(self, at: int) -> bool:
+        """Not a hash, nor a label that only a row or two hold on each side."""
+        return max(self.before.item(at), self.after.item(at)) >= FEWEST_QUOTED and not is_hashed(self.names[at])
+
+    def in_words(self, at: int) -> str:
+        return quoted(self.names[at]) if self.can_quote(at) else "a rare label"
+
 
 @dataclass(slots=True)
 class LabelCells(Cells):
-    """One cell for each of `labels`, and then the pools of rare labels. `places` gives each of `tally` its cell."""
+    """One cell for each of `labels`, and then the pools of rare labels.
 
-    labels: list[str]
+    `labels` are places in `tally`, and `places` gives each of `tally` its cell.
+    """
+
+    labels: list[int]
     tally: Tally
     places: Counts
 
@@ -44,26 +53,22 @@ class LabelCells(Cells):
 
     def in_words(self, cell: int) -> str:
         if cell < len(self.labels):
-            return label_in_words(self.labels[cell])
-        pool = list(compress(self.tally.names, self.places == cell))
-        example = min((label for label in pool if not is_hashed(label)), default=None)
+            return self.tally.in_words(self.labels[cell])
+        pool = (self.places == cell).nonzero()[0].tolist()
+        example = min((self.tally.names[at] for at in pool if self.tally.can_quote(at)), default=None)
         such_as = f" such as {quoted(example)}" if example else ""
         return f"{len(pool):,} rare labels{such_as}" if len(pool) > 1 else "rare labels"
 
     def histogram(self) -> Histogram:
-        """A label that is only a hash is shown in the pool."""
-        named = [cell for cell, label in enumerate(self.labels) if not is_hashed(label)]
+        """A label that cannot be quoted is shown in the pool."""
+        named = [cell for cell, at in enumerate(self.labels) if self.tally.can_quote(at)]
         pooled = len(self.reference) > len(named)
         reference, current = (
             side[named].tolist() + [int(side.sum() - side[named].sum())] * pooled
             for side in (self.reference, self.current)
         )
-        labels = [self.labels[cell] for cell in named]
+        labels = [self.tally.names[self.labels[cell]] for cell in named]
         return Histogram(labels=[*labels, *[None] * pooled], reference=reference, current=current)
-
-
-def label_in_words(label: str) -> str:
-    return "a rare label" if is_hashed(label) else quoted(label)
 
 
 def label_cells(reference: LabelSummary, current: LabelSummary) -> LabelCells:
@@ -83,7 +88,7 @@ def label_cells(reference: LabelSummary, current: LabelSummary) -> LabelCells:
         zip((-totals.take(found)).tolist(), map(names.__getitem__, found.tolist()), found.tolist(), strict=True)
     )
     ranked = ranked[:_MOST_LABEL_CELLS]
-    labels, common = [label for _, label, _ in ranked], np.array([at for _, _, at in ranked], dtype=np.int64)
+    labels = [at for _, _, at in ranked]
     cells = len(labels)
     if rare_rows := rows + sum(negated for negated, _, _ in ranked):
         pools = int(min(DEFAULT_BINS, max(1, rare_rows // max(1, 4 * enough))))
@@ -98,7 +103,7 @@ def label_cells(reference: LabelSummary, current: LabelSummary) -> LabelCells:
         cells += flooded + pools
     else:
         places = np.empty(len(names), np.int64)
-    places[common] = np.arange(len(labels))
+    places[labels] = np.arange(len(labels))
 
     def counts(side: LabelSummary, tallied: Counts) -> Counts:
         placed = np.bincount(places, tallied, cells)[:cells].astype(np.int64)

@@ -9,6 +9,8 @@ MOST_NAMED = 200
 # A label describes many rows if it holds this many of them, and this share.
 FEWEST_ROWS = 10
 SMALLEST_SHARE = 0.005
+# However few the labels are, one with fewer rows than this is lone: it may describe one person.
+FEWEST_QUOTED = 3
 _HASHED = re.compile(r"\[label [\da-f]{12}\]")
 # A numeric column would keep these too, and the column may yet turn out to be one. Their hash would hide nothing.
 _KEPT = re.compile(rf"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?|{_HASHED.pattern}|{CONCEALED.pattern}")

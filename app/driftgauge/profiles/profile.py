@@ -8,7 +8,7 @@ from typing import Any
 
 from driftgauge.errors import InputError
 from driftgauge.profiles.encoding import decode, encode
-from driftgauge.profiles.hashed_labels import FEWEST_ROWS, MOST_NAMED, hashed
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, FEWEST_ROWS, MOST_NAMED, hashed
 from driftgauge.profiles.kinds import KINDS
 from driftgauge.profiles.kinds.categorical import LabelSummary
 from driftgauge.profiles.layout import WHOLE, Layout, Part, Segment
@@ -63,7 +63,7 @@ class Profile:
     @property
     def large_vocabularies(self) -> set[str]:
         """The columns with so many labels that the rare ones are kept as hashes."""
-        return set(common_labels([self]))
+        return large_vocabularies_of([self])
 
     def windows(self, segment: Segment | None = None) -> dict[datetime, Summary]:
         """The summary of each window by its start, oldest first."""
@@ -150,14 +150,17 @@ class Profile:
                 grouped[part].append(summary)
         return Profile(layout, {part: Summary.merge(summaries, layout.types) for part, summaries in grouped.items()})
 
-    def pooled(self, known_segments: Collection[Segment] | None = None, large: Collection[str] = ()) -> "Profile":
+    def pooled(
+        self, known_segments: Collection[Segment] | None = None, large: Collection[str] = (), fewest_rows: int = 0
+    ) -> "Profile":
         """With no more segments than a profile keeps: the known ones, then the largest, and a pool of the rest.
 
-        If a segment column has a `large` vocabulary, a new segment of a few rows is pooled too. It may be a person.
+        A new segment of under `fewest_rows` is pooled too, since it may be a person. It takes more rows if a segment
+        column has a `large` vocabulary.
         """
         sizes = {segment: self.parts[Part(None, segment)].rows for segment in self.segments}
         crowded = known_segments is not None and any(name in large for name in self.layout.segment_by)
-        targets = pooled(sizes, known_segments or (), MOST_KEPT, FEWEST_ROWS if crowded else 0)
+        targets = pooled(sizes, known_segments or (), MOST_KEPT, FEWEST_ROWS if crowded else fewest_rows)
         if all(segment == target for segment, target in targets.items()):
             return self
         moved = ((Part(start, segment and targets[segment]), one) for (start, segment), one in self.parts.items())
@@ -166,6 +169,17 @@ class Profile:
     def naming_only(self, common: Mapping[str, Mapping[str, str]]) -> "Profile":
         """With the rare labels hashed in every part. `common` comes from `common_labels`."""
         return Profile(self.layout, {part: summary.naming_only(common) for part, summary in self.parts.items()})
+
+    def without_lone_labels(self, known_segments: Collection[Segment]) -> "Profile":
+        """A column whose values are nearly all different keeps those of one or two rows only as hashes."""
+        columns = self.whole.of_kind(LabelSummary)
+        common = {name: column.common(large=False) for name, column in columns.items() if column.mostly_lone}
+        if not common:
+            return self
+        kept = (
+            self.pooled(known_segments, fewest_rows=FEWEST_QUOTED) if common.keys() & self.layout.segment_by else self
+        )
+        return kept.naming_only({name: {hashed(label): label for label in own} for name, own in common.items()})
 
     def shrink(
         self,
@@ -180,8 +194,8 @@ class Profile:
         `known_segments` are never pooled. `large_vocabularies` are columns that other rows showed to have one.
         """
         known = self.layout.known_segments if known_segments is None else tuple(known_segments)
-        common = common_labels([self], large_vocabularies)
-        kept = self.pooled(known, common).naming_only(common)
+        large = self.large_vocabularies.union(large_vocabularies)
+        kept = self.pooled(known, large).naming_only(common_labels([self], large))
         segments = kept.segments
         window_count = len(self.windows())
         parts = {}
@@ -204,16 +218,27 @@ class Profile:
         return Profile(*decode(data))
 
 
-def common_labels(profiles: Sequence[Profile], large: Collection[str] = ()) -> dict[str, dict[str, str]]:
-    """For each column with a large vocabulary, the labels that are common in any of the profiles, by their hashes."""
+def large_vocabularies_of(profiles: Sequence[Profile]) -> set[str]:
+    return {
+        name
+        for name, columns in _label_columns(profiles).items()
+        if len({label for column in columns for label in column.names[: MOST_NAMED + 1]}) > MOST_NAMED
+    }
+
+
+def common_labels(profiles: Sequence[Profile], large: Collection[str]) -> dict[str, dict[str, str]]:
+    """For each column that is `large` or has hashes, the labels that are common in any profile, by their hashes."""
+    common = {}
+    for name, columns in _label_columns(profiles).items():
+        if name in large or any(column.has_hashes for column in columns):
+            found = (label for one in LabelSummary.aligned(columns) for label in one.common(large=name in large))
+            common[name] = {hashed(label): label for label in found}
+    return common
+
+
+def _label_columns(profiles: Sequence[Profile]) -> dict[str, list[LabelSummary]]:
     sides: dict[str, list[LabelSummary]] = defaultdict(list)
     for profile in profiles:
         for name, column in profile.whole.of_kind(LabelSummary).items():
             sides[name].append(column)
-    common = {}
-    for name, columns in sides.items():
-        labels = {label for column in columns for label in column.names[: MOST_NAMED + 1]}
-        if name in large or len(labels) > MOST_NAMED or any(column.has_hashes for column in columns):
-            found = (label for column in LabelSummary.aligned(columns) for label in column.common())
-            common[name] = {hashed(label): label for label in found}
-    return common
+    return sides

@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from driftgauge.estimators import Pair, Tuning
-from driftgauge.estimators.label_cells import FLOOD, LabelCells, Tally, label_cells, label_in_words
+from driftgauge.estimators.label_cells import FLOOD, LabelCells, Tally, label_cells
 from driftgauge.profiles import LabelSummary
-from driftgauge.profiles.hashed_labels import is_hashed
 from driftgauge.profiles.kinds.column_summary import Counts
 from driftgauge.report import FindingKind
 from driftgauge.signals.rare_shares import rare_share_signal
@@ -72,7 +71,7 @@ def label_signals(pair: LabelPair) -> list[Signal]:
 
 def _rare_label(tally: Tally, turnover: "_Turnover") -> list[Signal]:
     def in_words(at: int, shares: Shares) -> tuple[FindingKind, str]:
-        label = label_in_words(tally.names[at])
+        label = tally.in_words(at)
         if not (shares.before_count and shares.after_count) and turnover.garbled:
             return turnover.garbled
         if not shares.after_count:
@@ -96,21 +95,24 @@ class _Turnover:
         self.lost = Shares(int(most_gone), reference.count, 0, current.count)
 
     def new_in_words(self) -> tuple[FindingKind, str]:
-        example, unseen, count = label_in_words(_commonest(self._new)), self.unseen, len(self._new)
+        example, unseen, count = self._quoted(_commonest(self._new)), self.unseen, len(self._new)
         if self._became_numbers():
             cells = f"{unseen.after_count:,} cells ({percent(unseen.after)})"
-            return "type", f"{cells} are numbers, not words, such as {example}"
+            return "type", f"{cells} are numbers, not words" + (example and f", such as {example}")
         if count == 1:
-            subject = "A new label" if is_hashed(_commonest(self._new)) else f"The new label {example}"
+            subject = f"The new label {example}" if example else "A new label"
             return self._renamed or ("new_labels", f"{subject} holds {percent(unseen.after)} of rows")
-        led = "" if is_hashed(_commonest(self._new)) else f", led by {example} with {percent(self.newcomer.after)}"
+        led = example and f", led by {example} with {percent(self.newcomer.after)}"
         return self._renamed or ("new_labels", f"{count:,} new labels hold {percent(unseen.after)} of rows{led}")
 
     def gone_in_words(self) -> tuple[FindingKind, str]:
-        gone = _commonest(self._gone)
-        subject = "A label" if is_hashed(gone) else quoted(gone)
+        subject = self._quoted(_commonest(self._gone)) or "A label"
         message = f"{subject} has vanished; it held {percent(self.lost.before)} of rows"
         return self._renamed or ("vanished_labels", message)
+
+    def _quoted(self, label: str) -> str:
+        """Empty if it cannot be quoted."""
+        return quoted(label) if self._tally.can_quote(self._tally.names.index(label)) else ""
 
     @cached_property
     def _new(self) -> dict[str, int]:
@@ -127,7 +129,7 @@ class _Turnover:
     def garbled(self) -> tuple[FindingKind, str] | None:
         """The sound spelling need not have gone, since a fault may garble only some rows."""
         found = garbled_pair(_commonest_first(self._reference.labels), _commonest_first(self._new))
-        if found is None:
+        if found is None or not all(map(self._quoted, found)):
             return None
         return "renamed_label", f"{quoted(found[0])} now reads {quoted(found[1])}, which looks like a wrong encoding"
 
@@ -137,11 +139,11 @@ class _Turnover:
             return self.garbled
         new, gone = self._new, self._gone
         top_new, top_gone = _commonest(new), _commonest(gone)
-        if is_hashed(top_new) or is_hashed(top_gone):
-            return None
         by_spelling = {_letters(label): label for label in sorted(new, key=lambda label: (new[label], label))}
         respelt = sum(_letters(label) in by_spelling for label in gone)
         successor = by_spelling.get(_letters(top_gone), top_new)
+        if not (self._quoted(top_gone) and self._quoted(successor)):
+            return None
         moved = Shares(gone[top_gone], self.lost.before_total, new[successor], self.lost.after_total)
         if moved.after < _NEW_FLOOR or (moved.effect > _SHARE_FLOOR and moved.test() < 0.001):
             return None

@@ -8,7 +8,8 @@ import numpy as np
 
 from driftgauge.options import Options
 from driftgauge.profiles import Part, Profile, Segment, Summary
-from driftgauge.profiles.profile import common_labels
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED
+from driftgauge.profiles.profile import common_labels, large_vocabularies_of
 from driftgauge.profiles.segments import is_pool
 from driftgauge.report import ColumnReport, Finding, JointReport, Report, Rows, SegmentReport, overall_status
 from driftgauge.signals.duplicates import DUPLICATES
@@ -52,9 +53,12 @@ class Verdict:
 def judge(reference: Profile, current: Profile, options: Options, history: History) -> Verdict:
     types = reference.layout.types
     # From here on no rare label of a large vocabulary has a name, so none can be quoted.
-    common = common_labels([reference, current])
-    reference = reference.without_windows().pooled().naming_only(common)
-    current = current.without_windows().pooled(reference.segments, common).naming_only(common)
+    large = large_vocabularies_of([reference, current])
+    common = common_labels([reference, current], large)
+    reference, current = reference.without_windows(), current.without_windows()
+    recurring = [one for one in current.segments if current.parts[Part(None, one)].rows >= FEWEST_QUOTED]
+    reference = reference.pooled(recurring, fewest_rows=FEWEST_QUOTED).naming_only(common)
+    current = current.pooled(reference.segments, large, FEWEST_QUOTED).naming_only(common)
     segments = list(dict.fromkeys([*reference.segments, *current.segments]))
     # The segments together get as much of the rate as the whole table does, however many they are.
     alpha = FALSE_ALARM_RATE / (_TESTS_PER_COLUMN * max(1, len(types))) / (2 if segments else 1)
@@ -194,7 +198,7 @@ def _segment_mix(columns: dict[str, ColumnReport], segments: list[SegmentReport]
 
 def _pool_notes(current: Profile) -> list[str]:
     return [
-        f"There are too many segments to keep apart. Those that were pooled hold {counted(summary.rows, 'row')}, "
+        f"Some segments are too many or too small to keep apart. Those pooled hold {counted(summary.rows, 'row')}, "
         "which are judged only as part of the whole table."
         for part, summary in current.parts.items()
         if is_pool(part.segment)

@@ -3,8 +3,11 @@
 import numpy as np
 import polars as pl
 import pytest
+from sqlalchemy import select
 
+from driftgauge import Profile
 from driftgauge.monitoring.monitors import forgetting
+from driftgauge.store.schema import Window
 from support.days import DAILY, as_json, connect, day, days, send, spans, statuses, watch
 from support.service import Api, refusal
 from support.traces import is_stored
@@ -80,6 +83,18 @@ def test_personal_values_reach_neither_the_database_nor_a_message(api, receiver)
     assert ("x", "fired") in receiver.news()[0]
     for text in ("@example.com", "212 555"):
         assert (is_stored(api, text), text in str(receiver.messages())) == (False, False)
+
+
+def test_single_rows_keep_the_names_of_common_labels_only(sqlite_api):
+    api = sqlite_api
+    watch(api, False, baseline=ROLLING)
+    for index in range(12):
+        api.post_rows({"at": day(0), "x": index / 7, "name": f"Person {'abcdefghijkl'[index]}", "plan": "plan-gold"})
+        api.tick(seconds=6)
+    with api.database.read() as session:
+        [window] = [Profile.from_bytes(data) for data in session.scalars(select(Window.profile))]
+    assert (b"Person" in window.to_bytes(), len(window.whole.columns["name"].labels)) == (False, 12)
+    assert (window.whole.columns["plan"].labels, window.large_vocabularies) == ({"plan-gold": 12}, set())
 
 
 def tiered(table, tiers):

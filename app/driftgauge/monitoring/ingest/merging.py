@@ -28,9 +28,10 @@ def merge_as(profiles: Sequence[Profile], types: Mapping[str, ColumnType]) -> Pr
 
 
 def looked_at_again(profile: Profile, given: Layout) -> Profile:
-    """Identifiers and free text show only once small batches have been merged."""
+    """Identifiers, free text and lone labels show only once small batches have been merged."""
     open_types = profile.layout.types.keys() - given.types.keys()
-    return profile.retyped(unscorable_columns(profile, given)) if open_types else profile
+    profile = profile.retyped(unscorable_columns(profile, given)) if open_types else profile
+    return profile.without_lone_labels(given.known_segments or ())
 
 
 def settled_by(profiles: Sequence[Profile]) -> dict[str, ColumnType]:

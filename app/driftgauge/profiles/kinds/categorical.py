@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from driftgauge.profiles.hashed_labels import FEWEST_ROWS, SMALLEST_SHARE, hashed, is_hashed
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, FEWEST_ROWS, MOST_NAMED, SMALLEST_SHARE, hashed, is_hashed
 from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, chance_of_a_tie, cut
 from driftgauge.profiles.stored_fields import as_count, fields_of, require
 from driftgauge.tables import Column, as_labels, count_labels, tidy_labels
@@ -69,9 +69,13 @@ class LabelSummary(ColumnSummary):
     def coincidence(self) -> float:
         return chance_of_a_tie(self.counts, self.nulls, self.rows) + self.error
 
-    def common(self) -> list[str]:
-        """The labels that describe many rows."""
-        enough = self.counts >= max(FEWEST_ROWS, SMALLEST_SHARE * self.count)
+    @property
+    def mostly_lone(self) -> bool:
+        return 2 * int(self.counts[self.counts < FEWEST_QUOTED].sum()) > self.count
+
+    def common(self, *, large: bool) -> list[str]:
+        """The labels that describe many rows. It takes more in a `large` vocabulary."""
+        enough = self.counts >= (max(FEWEST_ROWS, SMALLEST_SHARE * self.count) if large else FEWEST_QUOTED)
         return [self.names[place] for place in enough.nonzero()[0]]
 
     def renamed(self, rename: Callable[[str], str]) -> Self:
@@ -150,7 +154,10 @@ class LabelSummary(ColumnSummary):
         return self.of(labels, self.count, self.nulls, max(self.ceiling, first_dropped), undercounts)
 
     def as_text(self) -> dict[str, int] | None:
-        return self.labels if self.complete and not self.has_hashes else None
+        # A few lone words, such as a first row's "unknown", must not keep a column from turning out to be numeric.
+        hidden = (count for label, count in self.labels.items() if is_hashed(label))
+        known = not self.has_hashes or (len(self.names) <= MOST_NAMED and max(hidden) < FEWEST_QUOTED)
+        return self.labels if self.complete and known else None
 
     @classmethod
     def convert(cls, other: ColumnSummary, sampled: int) -> Self | None:
