@@ -24,8 +24,9 @@ from driftgauge.errors import InputError
 from driftgauge.estimators import ESTIMATORS, Tuning
 from driftgauge.estimators.pair import Direction
 from driftgauge.profiles import Layout
-from driftgauge.profiles.layout import Segment, enclosing
+from driftgauge.profiles.layout import Segment
 from driftgauge.tables import ColumnType, ReadOptions, parse_json, timestamp_columns
+from driftgauge.tables.private_names import enclosing
 from driftgauge.tables.reading import LONGEST_NAME
 from driftgauge.timing import check_timezone, parse_length
 from driftgauge.wording import quoted

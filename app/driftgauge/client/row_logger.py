@@ -22,10 +22,10 @@ from driftgauge.client import stopping
 from driftgauge.client.connection import ApiError, Connection, path_of, to_json
 from driftgauge.client.packing import ignored_columns, options_of
 from driftgauge.errors import ConflictError, InputError
-from driftgauge.profiles.layout import enclosing
 from driftgauge.replies import Monitor
 from driftgauge.tables import timestamp_columns
 from driftgauge.tables.habits import name_key
+from driftgauge.tables.private_names import enclosing
 
 log = logging.getLogger("driftgauge.client")
 

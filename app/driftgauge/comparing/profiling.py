@@ -119,7 +119,8 @@ def open_source(
 
 
 def reading_of(options: Options, limits: Limits, habits: Habits | None, *, trusted: bool) -> Reading:
-    return Reading(options, (habits or Habits()).expecting(options.named_columns), limits, trusted)
+    ignored = frozenset(name for name, column in options.columns.items() if column.ignore)
+    return Reading(options, (habits or Habits()).expecting(options.named_columns), limits, trusted, ignored)
 
 
 def load(source: Any, options: Options, limits: Limits = NO_LIMITS, habits: Habits | None = None) -> Table | Profile:

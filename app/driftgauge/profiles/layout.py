@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from driftgauge.errors import InputError
 from driftgauge.tables import ColumnType, Timestamp
+from driftgauge.tables.private_names import enclosing
 from driftgauge.wording import quoted
 
 Segment = tuple[str | None, ...]
@@ -21,11 +22,6 @@ class Part(NamedTuple):
 
 
 WHOLE = Part()
-
-
-def enclosing(name: str) -> list[str]:
-    """The records that a nested field lies in: `user` and `user.home` for `user.home.city`."""
-    return [name[:end] for end, letter in enumerate(name) if letter == "."] if "." in name else []
 
 
 @dataclass(frozen=True)

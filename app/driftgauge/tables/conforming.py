@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from driftgauge.tables.habits import Habits
+from driftgauge.tables.private_names import without_private_names
 from driftgauge.tables.reading import BARE_COLUMN, Reading, Table
 from driftgauge.tables.values.dates import order_shown
 from driftgauge.tables.values.flags import flags_in, respelled, spelling_of
@@ -19,7 +20,7 @@ def conform(table: Table, reading: Reading, timestamp: Timestamp | None) -> Tabl
     An option decides first, then what the table itself proves, then what earlier files proved.
     """
     options, earlier = reading.options, reading.habits.shown
-    columns = named_as_expected(table, reading.habits).columns
+    columns = without_private_names(named_as_expected(table, reading.habits).columns, reading)
     if options.null_values:
         columns = {name: _without(values, options.null_values) for name, values in columns.items()}
     flags = {}

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -50,6 +50,10 @@ class Habits:
 
     def expecting(self, names: Iterable[str]) -> "Habits":
         return replace(self, other_names=(*self.other_names, *names))
+
+    def without(self, names: Collection[str]) -> "Habits":
+        flags = {name: true for name, true in self.flags.items() if name not in names}
+        return replace(self, columns=tuple(name for name in self.columns if name not in names), flags=flags)
 
     def joined(self, later: "Habits") -> "Habits":
         agreed = {habit: way if self.shown.get(habit, way) == way else "" for habit, way in later.shown.items()}

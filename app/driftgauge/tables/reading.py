@@ -94,6 +94,7 @@ class Reading:
     habits: Habits = field(default_factory=Habits)
     limits: Limits = field(default_factory=lambda: NO_LIMITS)
     trusted: bool = False
+    ignored: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

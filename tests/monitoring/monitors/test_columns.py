@@ -97,6 +97,32 @@ def test_single_rows_keep_the_names_of_common_labels_only(sqlite_api):
     assert (window.whole.columns["plan"].labels, window.large_vocabularies) == ({"plan-gold": 12}, set())
 
 
+@pytest.mark.parametrize(
+    "key", ["zorro.vega@example.org", "+44 7911 123456", "4111111111111111", "sk_live_" + "zorro12345"]
+)
+def test_a_personal_key_is_not_stored_as_a_name(sqlite_api, key):
+    watch(sqlite_api, False, baseline=ROLLING)
+    sqlite_api.post_rows({"at": day(0), "recall@10": {"mean": 0.5}, "rcpt": {key: 1}})
+    sqlite_api.tick(seconds=5)
+    assert [text for text in (key, "zorro", "recall@10.mean") if is_stored(sqlite_api, text)] == ["recall@10.mean"]
+
+
+def test_nothing_is_kept_of_the_keys_of_an_ignored_record(sqlite_api):
+    watch(sqlite_api, columns={"rcpt": {"ignore": True}})
+    sqlite_api.post_rows({"at": day(0), "x": 1, "rcpt": {"zorro": 1, "home": {"zorro": "a"}}})
+    sqlite_api.tick(seconds=5)
+    assert (is_stored(sqlite_api, "zorro"), unwatched(sqlite_api)["rcpt"]) == (False, "It is ignored.")
+
+
+def test_a_key_goes_with_the_last_window_that_had_it(sqlite_api):
+    watch(sqlite_api, False, baseline=ROLLING)
+    sqlite_api.post_rows({"at": day(0), "x": 1, "rcpt": {"zorro": 1}})
+    sqlite_api.tick(seconds=5)
+    assert is_stored(sqlite_api, "zorro")
+    sqlite_api.ok("DELETE", "/v1/monitors/m/samples", params={"since": day(0)})
+    assert not is_stored(sqlite_api, "zorro")
+
+
 def tiered(table, tiers):
     return table.with_columns(user=pl.struct(tier=pl.Series(np.resize(tiers, len(table)))))
 

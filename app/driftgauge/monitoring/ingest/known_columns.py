@@ -12,9 +12,10 @@ from driftgauge.monitoring.lookup import columns_of, find_reference, options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.options import closest
 from driftgauge.profiles import Layout
-from driftgauge.profiles.layout import enclosing
 from driftgauge.store.schema import Monitor, Window
-from driftgauge.tables import ColumnType, Limits, timestamp_columns
+from driftgauge.tables import ColumnType, Habits, Limits, timestamp_columns
+from driftgauge.tables.private_names import enclosing
+from driftgauge.tables.values.concealing import is_personal_name
 from driftgauge.wording import quoted
 
 
@@ -40,6 +41,12 @@ def admit_columns(monitor: Monitor, names: Collection[str], first: datetime, las
                 f"With {quoted(min(new))} the monitor would have more than {limits.max_columns:,} columns, which is "
                 "the limit. Send keys that vary as values, erase the windows that brought them, or raise "
                 "DRIFTGAUGE_MAX_COLUMNS."
+            )
+        # A table's names were concealed when it was read, but a profile may come from anywhere.
+        if any(map(is_personal_name, new.difference(options_of(monitor).named_columns))):
+            raise InputError(
+                "A column's name holds a personal or secret value, such as an email address. "
+                "Rename the column, or make the profile again with this release."
             )
         question_ignored(options_of(monitor), known | new, new)
     seen = dict(monitor.seen_columns)
@@ -89,3 +96,5 @@ def forget_unused(session: Session, monitor: Monitor) -> None:
         gone -= set(reference.types if reference else ())
         monitor.types = {name: kind for name, kind in monitor.types.items() if name not in gone}
         monitor.unjudged = [entry for entry in monitor.unjudged or () if entry[0] not in gone]
+        monitor.large_vocabularies = [name for name in monitor.large_vocabularies or () if name not in gone]
+        monitor.file_habits = Habits.from_json(monitor.file_habits).without(gone).to_json()

@@ -45,6 +45,8 @@ _SECRET_FORMS = {
 }
 _SECRETS = [(hint, re.compile(f"(?P<secret>{form})")) for key, form in _SECRET_FORMS.items() for hint in key.split()]
 _SHORTEST_SECRET = 8
+# A metric and its field, such as recall@10.mean, which passes for an email address.
+_AT_RANK = re.compile(r"@(?:\d{1,4}|[kKnN])\.")
 
 
 def concealed(label: str) -> str:
@@ -55,6 +57,14 @@ def concealed(label: str) -> str:
     # Even a short hash would help to guess a password, so only its shape is hashed.
     hashed = shape_of(label) if found.lastgroup == "secret" else label
     return f"[{found.lastgroup} {blake2b(hashed.encode()).hexdigest()[:5]}]"
+
+
+def is_personal_name(name: str) -> bool:
+    """Whether a column's name holds such a value. A host's address or a product's long code is a fair name."""
+    found = recognised(_AT_RANK.sub(" ", name))
+    if found and found.lastgroup == "number":
+        return len(found[0]) <= 19 and bool(are_cards(np.array([int(found[0])], np.uint64))[0])
+    return bool(found and found.lastgroup != "ip")
 
 
 def shape_of(text: str) -> str:
