@@ -16,8 +16,10 @@ from driftgauge.profiles import MAGIC, Layout, Part, build_profile
 from driftgauge.profiles.kinds.categorical import POOLED
 from driftgauge.profiles.segments import OTHER_SEGMENTS
 from driftgauge.profiles.settling import unscorable_columns
+from driftgauge.report import Side
 from driftgauge.tables import Limits, read_table
 from driftgauge.tables.values.concealing import concealed
+from driftgauge.verdicts.table_verdict import unjudged
 
 PERSONAL = [
     "ann.lee+shop@mail.example.com", "Ann Lee <ann@example.org>", "ann%40example.org", "zoë@bücher.example",
@@ -153,6 +155,12 @@ def test_a_label_of_one_or_two_rows_is_in_no_report(lone, options):
         report = driftgauge.compare(*sides, columns={"field": {"threshold": 0.01}}, **options).model_dump_json()
         assert [label for label in lone if label in report] == []
     assert driftgauge.compare(usual, odd, columns={"field": {"threshold": 0.01}}).drifted
+
+
+def test_a_report_shows_no_value_of_a_column_that_has_no_baseline():
+    current = {"x": [1.5] * 5, "caller": [4_152_837_465 + 977 * row**2 for row in range(5)]}
+    for report in (driftgauge.compare({"x": [1.5] * 5}, current), unjudged(driftgauge.profile(current), "")):
+        assert (report.columns[1].type, report.columns[1].current) == ("numeric", Side(count=5, nulls=0))
 
 
 def test_hashed_and_named_labels_compare_as_the_labels_do():

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from driftgauge.options import Options
-from driftgauge.profiles import Part, Profile, Segment, Summary
+from driftgauge.profiles import ColumnSummary, Part, Profile, Segment, Summary
 from driftgauge.profiles.hashed_labels import FEWEST_QUOTED
 from driftgauge.profiles.profile import common_labels, large_vocabularies_of
 from driftgauge.profiles.segments import is_pool
-from driftgauge.report import ColumnReport, Finding, JointReport, Report, Rows, SegmentReport, overall_status
+from driftgauge.report import ColumnReport, Finding, JointReport, Report, Rows, SegmentReport, Side, overall_status
 from driftgauge.signals.duplicates import DUPLICATES
 from driftgauge.signals.joint_score import joint_columns
 from driftgauge.signals.readings import WHOLE_TABLE, Readings, segment_name
 from driftgauge.signals.survey import Survey, survey
 from driftgauge.tables import ColumnType, timestamp_columns
-from driftgauge.verdicts.column_verdict import Standards, judge_column, side
+from driftgauge.verdicts.column_verdict import Standards, judge_column
 from driftgauge.verdicts.dependence_verdict import dependence_findings
 from driftgauge.verdicts.history import FEWEST_WINDOWS, History
 from driftgauge.verdicts.joint_verdict import judge_joint
@@ -26,6 +26,7 @@ from driftgauge.wording import counted, quoted
 # The chance that sampling noise raises any finding in a table, shared out among all its tests (Bonferroni).
 FALSE_ALARM_RATE = 0.005
 _TESTS_PER_COLUMN = 6
+_COUNTS = ("count", "nulls", "infinities", "unparsable")
 _NO_ROWS = Summary(0, {}, 0)
 
 
@@ -100,12 +101,17 @@ def judge(reference: Profile, current: Profile, options: Options, history: Histo
 def unjudged(current: Profile, reason: str) -> Report:
     """The report on a table that has nothing to be compared with."""
     columns = [
-        ColumnReport(column=name, type=current.layout.types[name], status="insufficient_data", current=side(column))
+        ColumnReport(column=name, type=current.layout.types[name], status="insufficient_data", current=_counts(column))
         for name, column in current.whole.columns.items()
     ]
     return Report(
         status="insufficient_data", rows=Rows(reference=0, current=current.rows), columns=columns, notes=[reason]
     )
+
+
+def _counts(column: ColumnSummary) -> Side:
+    """Of a column with no baseline no value is shown, since a few rows cannot tell phone numbers from quantities."""
+    return Side(**{name: figure for name, figure in column.figures().items() if name in _COUNTS})
 
 
 def _judge_columns(
@@ -145,7 +151,7 @@ def _add_schema_changes(
         if name not in columns and name not in timestamp_columns(options.timestamp) and kind != "ignored":
             finding = Finding(kind="schema", message="The column is new: the reference does not have it")
             columns[name] = ColumnReport(
-                column=name, type=kind, status="skipped", findings=[finding], current=side(summary)
+                column=name, type=kind, status="skipped", findings=[finding], current=_counts(summary)
             )
 
 
