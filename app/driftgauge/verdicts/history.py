@@ -16,7 +16,7 @@ _STORM = 1.5
 
 @dataclass(frozen=True)
 class History:
-    """`sizes` gives the readings that some past windows have under a key."""
+    """`sizes` gives the readings that some past windows have under a key. A monitor's own windows come newest first."""
 
     windows: int = 0
     sizes: Callable[[Key], Sequence[float] | None] = lambda _: None

@@ -6,11 +6,12 @@ from itertools import filterfalse
 import numpy as np
 
 from driftgauge.options import Options
-from driftgauge.profiles import Profile, Summary
+from driftgauge.profiles import Part, Profile, Summary
 from driftgauge.profiles.segments import is_pool
 from driftgauge.profiles.summary import SAMPLED_ROWS
-from driftgauge.signals.readings import Readings
+from driftgauge.signals.readings import Readings, segment_name
 from driftgauge.signals.survey import survey
+from driftgauge.verdicts.absent_segments import share_reading
 from driftgauge.verdicts.history import FEWEST_WINDOWS
 
 # Windows are left out in this many interleaved groups. Seven would leave out a whole weekday at a time.
@@ -34,6 +35,12 @@ def learn(reference: Profile, options: Options) -> list[Readings]:
                 with np.errstate(all="ignore"):
                     measured = survey(rest, windows[start], types, options, segment)
                 readings.setdefault(start, {}).update(measured.readings())
+    wholes = full_windows(reference.windows(), options.min_rows)
+    for start in readings.keys() & wholes.keys():
+        for segment in reference.segments:
+            own = reference.parts.get(Part(start, segment))
+            share = share_reading(own.rows if own else 0, wholes[start].rows)
+            readings[start].setdefault(segment_name(segment), {}).update(share)
     return list(readings.values())
 
 

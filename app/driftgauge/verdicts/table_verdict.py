@@ -17,6 +17,7 @@ from driftgauge.signals.joint_score import joint_columns
 from driftgauge.signals.readings import WHOLE_TABLE, Readings, segment_name
 from driftgauge.signals.survey import Survey, survey
 from driftgauge.tables import ColumnType, timestamp_columns
+from driftgauge.verdicts.absent_segments import absence_finding, absent_segments, share_reading
 from driftgauge.verdicts.column_verdict import Standards, judge_column
 from driftgauge.verdicts.dependence_verdict import dependence_findings
 from driftgauge.verdicts.history import FEWEST_WINDOWS, History
@@ -36,6 +37,7 @@ class Verdict:
 
     report: Report
     surveys: list[Survey]
+    absent: list[SegmentReport]
 
     def readings(self, *, without_drifted: bool) -> Readings:
         """What later windows can learn from."""
@@ -46,6 +48,10 @@ class Verdict:
             for column in columns if without_drifted else ():
                 if column.status == "drifted":
                     readings[segment_name(surveyed.segment)].pop(column.column, None)
+        total = self.report.rows.current
+        for surveyed, one in zip(self.surveys[1:], self.report.segments, strict=True) if total else ():
+            reported = without_drifted and one in self.absent
+            readings[segment_name(surveyed.segment)] |= share_reading(one.rows.current, total, reported=reported)
         if without_drifted and any(finding.kind == DUPLICATES for finding in self.report.findings):
             readings[WHOLE_TABLE].get("", {}).pop(DUPLICATES, None)
         return readings
@@ -83,19 +89,23 @@ def judge(reference: Profile, current: Profile, options: Options, history: Histo
             judged = _judge_columns(surveys[-1], types, history, alpha / len(segments), copies)
             segment_reports.append(_segment_report(segment, sides, list(judged.values()), options))
 
+    rows, mix = Rows(reference=reference.rows, current=current.rows), _segment_mix(columns, segment_reports, options)
+    absent = absent_segments(segment_reports, rows, history, alpha / max(1, len(segments)), copies) if enough else []
+    if absent:
+        _add_absence(columns, absence_finding(absent, rows), options)
     parts: list[ColumnReport | SegmentReport | JointReport] = [*columns.values(), *segment_reports]
     report = Report(
         status="drifted" if duplicates else overall_status(one.status for one in ([*parts, joint] if joint else parts)),
-        rows=Rows(reference=reference.rows, current=current.rows),
+        rows=rows,
         approximate=not (reference.whole.complete and current.whole.complete),
         columns=list(columns.values()),
-        findings=duplicates + _segment_mix(columns, segment_reports, options),
+        findings=duplicates + mix,
         joint=joint,
         segments=segment_reports,
         history_windows=history.windows if history.windows >= FEWEST_WINDOWS else 0,
         notes=_history_notes(history, options) + _pool_notes(current),
     )
-    return Verdict(report, surveys)
+    return Verdict(report, surveys, absent)
 
 
 def unjudged(current: Profile, reason: str) -> Report:
@@ -130,6 +140,15 @@ def _add_dependence(columns: dict[str, ColumnReport], whole: Survey, history: Hi
         for name, finding in dependence_findings(block, alpha, history, explained).items():
             columns[name].findings.append(finding)
             columns[name].status = "drifted"
+
+
+def _add_absence(columns: dict[str, ColumnReport], finding: Finding, options: Options) -> None:
+    """To the first segment column, unless one already tells of it. With a `threshold`, a score alone decides."""
+    keys = [columns[name] for name in options.segment_by or () if name in columns]
+    told = any(one.kind in ("vanished_labels", "renamed_label", "schema") for key in keys for one in key.findings)
+    if keys and not told and options.for_column(keys[0].column).threshold is None:
+        keys[0].findings.append(finding)
+        keys[0].status = "drifted"
 
 
 def _add_schema_changes(
