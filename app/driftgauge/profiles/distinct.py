@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from driftgauge.profiles.stored_fields import require
-from driftgauge.tables import ColumnType
+from driftgauge.tables import ColumnType, Table
 
 _BUCKET_BITS = 14
 _BUCKETS: int = 2**_BUCKET_BITS
@@ -19,6 +19,8 @@ _RANK_BITS = 6
 RELATIVE_ERROR = 1.04 / math.sqrt(_BUCKETS)
 # Rows that agree in this many columns count as the same, so that a wide table costs no more.
 _MOST_KEY_COLUMNS = 20
+# The hashes of this many rows stay in the processor's cache.
+_BLOCK_ROWS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +31,16 @@ class Distinct:
 
     @classmethod
     def of(cls, hashes: np.ndarray) -> Self:
-        # A sum of hashes is stirred again, so that all its bits are even.
-        hashes = (hashes ^ hashes >> 32) * np.uint64(0x9E3779B97F4A7C15)
-        bits = (hashes >> 18).astype(np.uint32)
-        ranks = np.frexp(bits ^ (bits - 1))[1].view(np.uint32)  # The place of the lowest bit that is set.
-        return cls._highest((hashes >> 64 - _BUCKET_BITS).astype(np.uint32) << _RANK_BITS | ranks)
+        tails = np.zeros(_BUCKETS, np.uint32)
+        for start in range(0, len(hashes), _BLOCK_ROWS):
+            block = hashes[start : start + _BLOCK_ROWS]
+            # A sum of hashes is stirred again, so that all its bits are even.
+            block = (block ^ block >> 32) * np.uint64(0x9E3779B97F4A7C15)
+            bits = (block >> 18).astype(np.uint32)
+            # A tail is all ones up to the lowest bit that is set, and its length is the rank.
+            np.maximum.at(tails, (block >> 64 - _BUCKET_BITS).view(np.int64), bits ^ (bits - 1))
+        used = (tails > 0).nonzero()[0]
+        return cls(used.astype(np.uint32) << _RANK_BITS | np.frexp(tails[used])[1].view(np.uint32))
 
     @classmethod
     def merge(cls, parts: Sequence[Self | None]) -> Self | None:
