@@ -4,14 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
-from threading import Lock
 from typing import cast
 
-import numpy as np
 import polars as pl
 
 from driftgauge.errors import InputError
-from driftgauge.profiles.distinct import Distinct, hashed_cells, key_columns
+from driftgauge.profiles.distinct import Distinct, hashed_rows
 from driftgauge.profiles.kinds import KINDS
 from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows
 from driftgauge.profiles.layout import WHOLE, Layout, Part
@@ -77,17 +75,9 @@ def _summarise(
     sizes = [table.rows if rows is None else len(rows) for rows in parts.values()]
     picks = [pick_rows(size) for size in sizes]
 
-    key, row_hashes, adding = set(key_columns(types)), np.zeros(table.rows, np.uint64), Lock()
-    for name in table.columns.keys() - types.keys():
-        row_hashes += hashed_cells(table.columns[name], name).to_numpy()
-
     def read(name: str) -> Column:
         column = KINDS[types[name]].read(table, name, types[name])
         _check_label_lengths(column.values, name, limits)
-        if name in key:
-            hashes = hashed_cells(table.columns[name], name).to_numpy()
-            with adding:
-                np.add(row_hashes, hashes, out=row_hashes)
         return column
 
     def summarise(names: Sequence[str]) -> list[dict[str, ColumnSummary]]:
@@ -99,7 +89,7 @@ def _summarise(
         together = min(together, len(names) // (2 * pl.thread_pool_size()) or 1)
     blocks = [names[start : start + together] for start in range(0, len(names), together)]
     done = map_in_threads(summarise, blocks, values_each=table.rows)
-    summaries = {}
+    row_hashes, summaries = hashed_rows(table, types), {}
     for index, (part, rows) in enumerate(parts.items()):
         columns = {name: column for block in done for name, column in block[index].items()}
         distinct, newest, own = None, None, slice(None) if rows is None else rows

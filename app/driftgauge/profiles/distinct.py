@@ -82,12 +82,25 @@ def key_columns(types: Mapping[str, ColumnType]) -> list[str]:
     return sorted(names, key=lambda name: crc32(name.encode()))[:_MOST_KEY_COLUMNS]
 
 
+def hashed_rows(table: Table, types: Mapping[str, ColumnType]) -> np.ndarray:
+    """By the key columns and those that have no type, such as the timestamp."""
+    names = [*key_columns(types), *(table.columns.keys() - types.keys())]
+    if not names:
+        return np.zeros(table.rows, np.uint64)
+    return _summed_hashes({name: table.columns[name] for name in names}).to_numpy()
+
+
 def hashed_cells(values: pl.Series, name: str) -> pl.Series:
+    return _summed_hashes({name: values})
+
+
+def _summed_hashes(columns: Mapping[str, pl.Series]) -> pl.Series:
     """Equal cells that are held as other types, or hashed by another polars, pass for distinct. None is invented."""
-    if values.dtype == pl.Object:
-        values = pl.Series([repr(cell) for cell in values.to_list()], dtype=pl.String)
-    elif isinstance(values.dtype, (pl.Categorical, pl.Enum)):
-        values = values.cast(pl.String)
-    hashes = values.hash(crc32(name.encode()))
-    # A null adds nothing to a row's hash, as a missing key does not.
-    return hashes * values.is_not_null().cast(pl.UInt64) if values.has_nulls() else hashes
+    frame, terms = {}, []
+    for place, (name, values) in enumerate(columns.items()):
+        frame[str(place)], cells = values, pl.col(str(place))
+        hashes = cells.hash(crc32(name.encode()))
+        # A null adds nothing to a row's hash, as a missing key does not.
+        terms.append(hashes * cells.is_not_null() if values.has_nulls() else hashes)
+    # Streaming adds up a few rows at a time, while they are in the processor's cache.
+    return pl.LazyFrame(frame).select(pl.sum_horizontal(terms)).collect(engine="streaming").to_series()
