@@ -12,7 +12,7 @@ import driftgauge
 from driftgauge import Profile
 from driftgauge.profiles import LabelSummary, NumericSummary
 from driftgauge.profiles.kinds.numeric import summarise_numbers
-from driftgauge.profiles.summary import SAMPLED_ROWS
+from driftgauge.profiles.summary import SAMPLED_ROWS, pick_rows
 
 ARRIVALS = {
     "at random": lambda values: values,
@@ -185,3 +185,10 @@ def test_however_a_table_is_cut_into_batches_its_summary_gives_the_same_answer(s
         )
         assert (rough.score, rough.status) == (pytest.approx(exact.score, abs=0.003), exact.status)
     assert not any(driftgauge.compare(current, summary, method=m).drifted for m in ("js", "kl", "ks", "wasserstein"))
+
+
+def test_labels_that_first_come_late_are_counted_and_sampled():
+    cells = ["early", " early", None, ""] * 5000 + ["late"] * 4000 + ["last"]
+    column = driftgauge.profile({"label": cells}).whole.columns["label"]
+    assert column.labels == {"early": 10_000, "late": 4000, "last": 1}
+    assert column.sample.tolist() == [(cells[row] or "").strip() or None for row in pick_rows(len(cells))]

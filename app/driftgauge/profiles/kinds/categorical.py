@@ -12,7 +12,7 @@ import numpy as np
 from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, FEWEST_ROWS, MOST_NAMED, SMALLEST_SHARE, hashed, is_hashed
 from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, chance_of_a_tie, cut
 from driftgauge.profiles.stored_fields import as_count, fields_of, require
-from driftgauge.tables import Column, as_labels, count_labels, tidy_labels
+from driftgauge.tables import Column, count_labels, tidy_labels
 from driftgauge.tables.values.concealing import CONCEALED, concealed, may_be_personal
 
 # In a sample, the labels that are rare, personal or not known. No label is empty.
@@ -108,9 +108,8 @@ class LabelSummary(ColumnSummary):
     def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> Iterator[Self]:
         for column in columns:
             values = cut(column.values, rows)
-            labels, counts = count_labels(values)
+            labels, counts, sample = count_labels(values, pick)
             count = int(counts.sum())
-            sample = as_labels(values if len(pick) == len(values) else values[pick]).to_numpy()
             yield cls(labels, counts, count, len(values) - count, sample=sample).without_personal_labels()
 
     @classmethod

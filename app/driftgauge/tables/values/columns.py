@@ -91,27 +91,42 @@ def as_labels(values: pl.Series) -> pl.Series:
     return text.replace(untidy) if untidy else text
 
 
-def count_labels(values: pl.Series) -> tuple[list[str], NDArray[np.int64]]:
-    """The labels, and how often each occurs. Counting comes first, so that only the distinct values need tidying."""
-    distinct, counts = value_counts(values)
+def count_labels(values: pl.Series, pick: NDArray[np.int64]) -> tuple[list[str], NDArray[np.int64], np.ndarray]:
+    """The labels, how often each occurs, and the label or None of each row in `pick`.
+
+    Counting comes first, so that only the distinct values need tidying.
+    """
+    distinct, counts, places = value_counts(values, pick)
     text = as_text(distinct)
     cells = [cell or "" for cell in text.to_list()] if text.has_nulls() else text.to_list()
     labels = tidy_labels(cells)
+    sample = np.array([label or None for label in labels], object)[places]
     # Values that differ can read alike, as times within a second do.
     if labels == cells and (text is distinct or len(set(labels)) == len(labels)):
-        return (labels, counts) if all(labels) else (list(filter(None, labels)), counts[list(map(bool, labels))])
+        return list(filter(None, labels)), counts if all(labels) else counts[list(map(bool, labels))], sample
     counted: dict[str, int] = {}
     for label, count in zip(labels, counts.tolist(), strict=True):
         if label:
             counted[label] = counted.get(label, 0) + count
-    return list(counted), np.array(list(counted.values()), dtype=np.int64)
+    return list(counted), np.array(list(counted.values()), dtype=np.int64), sample
 
 
-def value_counts(values: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
-    """Counting 64-bit hashes takes less than half the time of counting text."""
+def value_counts(
+    values: pl.Series, pick: NDArray[np.int64] | slice = slice(0)
+) -> tuple[pl.Series, NDArray[np.int64], NDArray[np.int64]]:
+    """The distinct values, their counts, and the place among them of each row in `pick`.
+
+    Counting 64-bit hashes takes less than half the time of counting text.
+    """
     hashes = values.hash()
-    firsts, keys = hashes.arg_unique().to_numpy(), hashes.to_numpy()
-    return values[firsts[keys[firsts].argsort()]], np.unique(keys, return_counts=True)[1]
+    keys = hashes.to_numpy()
+    distinct, counts = np.unique(keys, return_counts=True)
+    # The search for a row with each value ends once all are found, which is mostly early.
+    rows = 2**14
+    while len(found := hashes.head(rows).arg_unique()) < len(distinct):
+        rows *= 64
+    firsts = found.to_numpy()
+    return values[pl.Series(firsts[keys[firsts].argsort()])], counts, distinct.searchsorted(keys[pick])
 
 
 def is_filled(values: pl.Series, *, spelled_nulls: bool = False) -> pl.Series:

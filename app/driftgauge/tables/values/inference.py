@@ -118,7 +118,7 @@ def _infer_text(values: pl.Series, glance: list[tuple[str, int]]) -> ColumnType:
         return "categorical"
     if values.dtype.is_nested() or all(cell[0] + cell[-1] in ("[]", "{}") for cell, _ in cells):
         return "text"
-    distinct, counts = value_counts(values)
+    distinct, counts, _ = value_counts(values)
     labels = counts[is_filled(distinct).to_numpy()]
     # The share of labels seen once estimates the share of future labels that will be new (Good, 1953).
     novelty = (labels == 1).sum() / labels.sum()
