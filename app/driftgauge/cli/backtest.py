@@ -9,7 +9,7 @@ from collections import Counter
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from driftgauge.cli.flags import add_option_flags, options_from_flags
+from driftgauge.cli.option_flags import add_option_flags, options_from_flags
 from driftgauge.cli.table_arguments import FORMS, table_at
 from driftgauge.monitoring.checks.backtesting import backtest
 from driftgauge.monitoring.monitor_options import MonitorOptions

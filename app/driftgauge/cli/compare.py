@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 from os.path import commonprefix
 from pathlib import Path
 
-from driftgauge.cli.flags import add_option_flags, options_from_flags
+from driftgauge.cli.option_flags import add_option_flags, options_from_flags
 from driftgauge.cli.table_arguments import FORMS, table_at
 from driftgauge.comparing.comparison import compare_profiled
 from driftgauge.errors import InputError

@@ -7,7 +7,7 @@ driftgauge send orders corrected.csv --replace --url https://drift.example.com
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
-from driftgauge.cli.flags import options_from_flags
+from driftgauge.cli.option_flags import options_from_flags
 from driftgauge.cli.remote import add_server_flags, client_from_flags
 from driftgauge.cli.table_arguments import FORMS, table_at
 from driftgauge.errors import InputError

@@ -14,7 +14,7 @@ from driftgauge.monitoring.queries import lists
 from driftgauge.replies import DeliveryState
 from driftgauge.server import presenting
 from driftgauge.server.api.documenting import json_body
-from driftgauge.server.api.guard import Caller
+from driftgauge.server.api.key_guard import Caller
 from driftgauge.server.bodies import Body, parsed
 from driftgauge.server.filters import AlertFilters
 from driftgauge.server.problems import described

@@ -21,7 +21,7 @@ from driftgauge.server.api import (
     sample_routes,
 )
 from driftgauge.server.api.documenting import BODY_MODELS
-from driftgauge.server.api.guard import authorize
+from driftgauge.server.api.key_guard import authorize
 from driftgauge.server.problems import BODY_PROBLEMS, Problem, answer_errors_as_problems, described
 from driftgauge.server.scopes import scope_for
 from driftgauge.server.service import Service

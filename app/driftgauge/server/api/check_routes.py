@@ -12,7 +12,7 @@ from driftgauge.monitoring.queries import lists
 from driftgauge.monitoring.upkeep import erasing
 from driftgauge.report import Status
 from driftgauge.server import presenting
-from driftgauge.server.api.guard import Caller
+from driftgauge.server.api.key_guard import Caller
 from driftgauge.server.filters import ScoreSelection, segment_from
 from driftgauge.server.problems import described
 from driftgauge.server.service import MonitorName, RowId, Served

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from driftgauge.server.api.guard import Caller
+from driftgauge.server.api.key_guard import Caller
 from driftgauge.server.exports import CsvResponse, alerts_csv, scores_csv
 from driftgauge.server.filters import AlertSelection, ScoreSelection
 from driftgauge.server.problems import described

@@ -12,7 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from driftgauge.monitoring.queries.vitals import Vitals, read_vitals
-from driftgauge.server.api.guard import Caller
+from driftgauge.server.api.key_guard import Caller
 from driftgauge.server.service import Served
 
 router = APIRouter(tags=["Health"])

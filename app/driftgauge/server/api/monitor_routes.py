@@ -15,7 +15,7 @@ from driftgauge.monitoring.queries import lists
 from driftgauge.options import validated
 from driftgauge.server import presenting
 from driftgauge.server.api.documenting import json_body
-from driftgauge.server.api.guard import Caller
+from driftgauge.server.api.key_guard import Caller
 from driftgauge.server.bodies import Body, json_of, parsed
 from driftgauge.server.problems import described
 from driftgauge.server.service import MonitorName, RowId, Served

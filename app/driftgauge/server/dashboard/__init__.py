@@ -11,7 +11,7 @@ from driftgauge.server.dashboard import (
     pages,
     sign_in_pages,
 )
-from driftgauge.server.dashboard.guard import admit
+from driftgauge.server.dashboard.sign_in_guard import admit
 
 
 def add_dashboard(app: FastAPI) -> None:

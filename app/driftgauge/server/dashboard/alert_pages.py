@@ -14,8 +14,8 @@ from driftgauge.monitoring.monitors.accepting import Acceptance
 from driftgauge.monitoring.paging import Paging
 from driftgauge.monitoring.queries import evidence, lists, overview
 from driftgauge.options import validated
-from driftgauge.server.dashboard.guard import Fields, Viewer
 from driftgauge.server.dashboard.pages import PageRoute, asked, page, redirect
+from driftgauge.server.dashboard.sign_in_guard import Fields, Viewer
 from driftgauge.server.exports import alerts_csv
 from driftgauge.server.filters import AlertFilters, AlertSelection
 from driftgauge.server.service import MonitorName, RowId, Served, Service

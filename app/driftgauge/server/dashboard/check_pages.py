@@ -14,9 +14,9 @@ from driftgauge.options import Options, validated
 from driftgauge.rendering.html import report_html
 from driftgauge.report import Report, worst_first
 from driftgauge.server.bodies import Form
-from driftgauge.server.dashboard.guard import Viewer
 from driftgauge.server.dashboard.pages import PageRoute, asked, page, redirect
 from driftgauge.server.dashboard.search import Search
+from driftgauge.server.dashboard.sign_in_guard import Viewer
 from driftgauge.server.dashboard.uploads import filled_in, take_file
 from driftgauge.server.filters import segment_from
 from driftgauge.server.problems import status_of

@@ -20,9 +20,9 @@ from driftgauge.rendering.shapes import Shape
 from driftgauge.report import Report, worst_first
 from driftgauge.server.dashboard import time_charts as drawn
 from driftgauge.server.dashboard.alert_pages import active_silences
-from driftgauge.server.dashboard.guard import Viewer
 from driftgauge.server.dashboard.pages import PageRoute, asked, page
 from driftgauge.server.dashboard.search import Search
+from driftgauge.server.dashboard.sign_in_guard import Viewer
 from driftgauge.server.exports import scores_csv
 from driftgauge.server.filters import ScoreSelection, segment_from
 from driftgauge.server.service import MonitorName, Served

@@ -14,9 +14,9 @@ from driftgauge.monitoring.monitors import lifecycle, references
 from driftgauge.monitoring.queries import overview
 from driftgauge.options import validated
 from driftgauge.server.bodies import Form
-from driftgauge.server.dashboard.guard import Viewer
 from driftgauge.server.dashboard.pages import PageRoute, asked, page, redirect
 from driftgauge.server.dashboard.search import Search
+from driftgauge.server.dashboard.sign_in_guard import Viewer
 from driftgauge.server.dashboard.time_charts import stretched, trend
 from driftgauge.server.dashboard.uploads import filled_in, take_file
 from driftgauge.server.problems import status_of

@@ -22,7 +22,7 @@ from driftgauge.errors import DriftgaugeError, NotFoundError
 from driftgauge.options import M, validated
 from driftgauge.rendering import html
 from driftgauge.server.dashboard import phrases
-from driftgauge.server.dashboard.guard import SignedOut, refuse_cross_site
+from driftgauge.server.dashboard.sign_in_guard import SignedOut, refuse_cross_site
 from driftgauge.server.problems import OUTAGE_DETAIL, status_of
 from driftgauge.store.database import OUTAGES
 from driftgauge.timing import rfc3339
