@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from typing import cast
 
 import numpy as np
@@ -75,7 +76,7 @@ def _glance(values: pl.Series) -> list[str]:
     if not isinstance(values.dtype, (pl.String, pl.Categorical, pl.Enum)):
         return []
     cells = spaced(values, _GLANCE).to_list()
-    return [cell.strip()[:200] for cell in cells if cell.strip()] if may_be_personal(cells) else []
+    return [cell.strip()[:200] for cell in cells if cell.strip()] if may_be_personal(dict.fromkeys(cells)) else []
 
 
 def _are_personal(name: str, cells: Sequence[str]) -> bool:
@@ -83,10 +84,11 @@ def _are_personal(name: str, cells: Sequence[str]) -> bool:
     if not cells or re.search("version|build|release", words):
         return False
     cells = [cell.removesuffix(".0") for cell in cells]
-    found = ((recognised(cell), len(cell)) for cell in cells)
+    suspects = list(filterfalse(DECIMAL.fullmatch, cells))
+    found = ((recognised(cell), len(cell)) for cell in suspects)
     if 2 * sum(1 for one, size in found if one and one.lastgroup != "number" and 3 * len(one[0]) > size) >= len(cells):
         return True
-    runs = [re.sub(r"\D", "", cell) for cell in cells if _DIGITS.fullmatch(cell) and not DECIMAL.fullmatch(cell)]
+    runs = [re.sub(r"\D", "", cell) for cell in suspects if _DIGITS.fullmatch(cell)]
     runs = [run for run in runs if 7 <= len(run) <= 19]
     if 2 * len(runs) < len(cells):
         return False
