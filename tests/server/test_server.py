@@ -48,7 +48,8 @@ def test_the_blizzard_fires_and_resolves_unasked_and_survives_a_restart(flights,
         wait_for(lambda: server.client.get("/v1/monitors/other/checks").json()["items"])
         assert history(server) == before
         events = server.client.get(f"/v1/alerts/{blizzard['id']}").json()["events"]
-    assert [event["state"] for event in events] == ["firing", "resolved"]
+    # The first day lost its late flights, and the second its early ones.
+    assert [event["reason"] for event in events] == ["drifted", "worsened", "cleared"]
     assert "Nulls rose from 1.9% to 50.8%" in events[0]["message"]
 
 

@@ -187,8 +187,8 @@ def copied(index, to):
 
 def test_a_feed_that_repeats_its_last_day_has_frozen(api):
     watch(api, resolve_after=1)
-    send(api, pl.concat([days(0, 1, 2), copied(2, 3), copied(2, 4), days(5)]))
-    assert (statuses(api), spans(api)) == ("...DD.", [("frozen", day(3), day(5))])
+    send(api, pl.concat([days(*range(7)), copied(6, 7), copied(6, 8), days(9)]))
+    assert (statuses(api), spans(api)) == (".......DD.", [("frozen", day(7), day(9))])
 
 
 def test_a_snapshot_that_often_stands_still_has_not(api):

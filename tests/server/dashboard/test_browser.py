@@ -112,7 +112,7 @@ def test_from_a_message_through_sign_in_to_the_column_and_a_silence(page, receiv
 
         page.get_by_role("link", name="Channels").click()
         page.get_by_role("button", name="Test").click()
-        expect(page.get_by_role("status")).to_contain_text("The test is done")
+        expect(page.get_by_role("status")).to_contain_text("The channel took the test message")
         assert "channel.test" in [message["type"] for message in receiver.messages()]
         audit(page)
 

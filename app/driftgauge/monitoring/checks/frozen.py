@@ -9,8 +9,8 @@ from driftgauge.profiles.kinds.numeric import NumericSummary
 from driftgauge.report import Finding
 
 _FROZEN = AlertKey("drift", "frozen")
-# Some tables often stand still, as snapshots do at weekends. So the last windows must all have differed.
-_FEWEST_WINDOWS, _MOST_WINDOWS = 3, 15
+# Some tables often stand still, as snapshots do at weekends. So a week of days must all have differed.
+_FEWEST_WINDOWS, _MOST_WINDOWS = 7, 15
 # A column with no more values than this can come out the same by chance.
 _FEW_VALUES = 10
 Moments = dict[str, tuple[int, float, float]]
