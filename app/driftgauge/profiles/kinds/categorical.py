@@ -91,7 +91,9 @@ class LabelSummary(ColumnSummary):
         return self.of(labels, self.count, self.nulls, self.ceiling, undercounts, sample)
 
     def without_personal_labels(self) -> Self:
-        return self.renamed(concealed) if may_be_personal(self.names) else self
+        # A bare code of up to eight digits is never concealed, and a column may have a million of them.
+        suspects = (name for name in self.names if len(name) > 8 or not name.isdigit())
+        return self.renamed(concealed) if may_be_personal(suspects) else self
 
     def _sample_without(self, labels: set[str]) -> np.ndarray:
         return np.array([POOLED if cell in labels else cell for cell in self.sample], object) if labels else self.sample
