@@ -89,7 +89,7 @@ class MonitorOptions(Options):
         2, ge=1, le=10_000, description="An alert resolves after this many clear windows in a row."
     )
     stale_after: LengthText | None = Field(
-        None, description="Time with no batch before a no_data alert. By default three windows, or 36h with no window."
+        None, description="Time with no newer rows before no_data fires. By default three windows, or 36h with none."
     )
     channels: list[Name] = Field([], max_length=50, description="The names of the channels that its alerts go to.")
     retention: Retention = Field(Retention(), description="How long profiles, scores and alerts are kept.")
@@ -106,7 +106,7 @@ class MonitorOptions(Options):
 
     @property
     def patience(self) -> timedelta:
-        """How long the monitor may go without a batch."""
+        """How long the monitor may go without newer rows."""
         if self.stale_after:
             return parse_length(self.stale_after).span
         return max(HOUR, 3 * parse_length(self.window).span) if self.window else 36 * HOUR

@@ -1,7 +1,7 @@
 """Whether a feed has frozen: a window holds the very rows of the one before, under a newer time."""
 
 import math
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from driftgauge.monitoring.alerts.alert_rules import AlertKey
 from driftgauge.monitoring.checks.state import Due, ReadProfile, State
@@ -26,7 +26,7 @@ def frozen_findings(due: Due, rows: int, state: State) -> list[Finding]:
     if not _same(own, previous):
         return []
     if _FROZEN not in state.courses:
-        earlier = [_moments(window.profile) for window in past]
+        earlier = chain([previous], (_moments(window.profile) for window in past[1:]))
         if len(past) < _FEWEST_WINDOWS or any(_same(*pair) for pair in pairwise(earlier)):
             return []
     return [Finding(kind="frozen", message="The window has the same values as the one before. Has the feed frozen?")]
