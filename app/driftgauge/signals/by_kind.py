@@ -16,15 +16,15 @@ from driftgauge.signals.embedding_signals import (
     embedding_signals,
 )
 from driftgauge.signals.fill_signals import bad_cell_signals, date_signals, not_dates_in_words, unparsable_in_words
-from driftgauge.signals.label_signals import label_pair, label_signals
-from driftgauge.signals.numeric_signals import numeric_pair, numeric_signals
+from driftgauge.signals.label_signals import label_pairs, label_signals
+from driftgauge.signals.numeric_signals import numeric_pairs, numeric_signals
 from driftgauge.signals.sameness import label_sameness, numeric_sameness
 from driftgauge.signals.signal import Signal
 from driftgauge.signals.text_signals import TextPair, huge_text_signals, huge_texts_in_words, text_signals
 
 
 class Measures(NamedTuple):
-    """`pair` puts both sides into the same cells, and `signals` takes several such pairs at once.
+    """`pairs` puts both sides of some columns into the same cells, and `signals` takes those pairs.
 
     `bad_cells` and `bad_cells_in_words` are about cells that are filled, but not as they should be. A kind that is not
     scored has only those.
@@ -33,7 +33,7 @@ class Measures(NamedTuple):
     search for causes looks for the slice in which those changed.
     """
 
-    pair: Callable[[Any, Any, Tuning], Pair] | None = None
+    pairs: Callable[[Sequence[tuple[Any, Any]], Tuning], Sequence[Pair]] | None = None
     signals: Callable[[Sequence[Any]], Iterable[list[Signal]]] = lambda pairs: []
     bad_cells: Callable[[Any, Any], list[Signal]] = lambda reference, current: []
     bad_cells_in_words: Callable[[Any], str] = lambda current: ""
@@ -43,18 +43,18 @@ class Measures(NamedTuple):
 
 MEASURES: dict[type[ColumnSummary], Measures] = {
     NumericSummary: Measures(
-        numeric_pair, numeric_signals, bad_cell_signals, unparsable_in_words, sameness=numeric_sameness
+        numeric_pairs, numeric_signals, bad_cell_signals, unparsable_in_words, sameness=numeric_sameness
     ),
-    LabelSummary: Measures(label_pair, lambda pairs: map(label_signals, pairs), sameness=label_sameness),
+    LabelSummary: Measures(label_pairs, label_signals, sameness=label_sameness),
     TextSummary: Measures(
-        TextPair,
+        lambda columns, tuning: [TextPair(reference, current, tuning) for reference, current in columns],
         lambda pairs: map(text_signals, pairs),
         huge_text_signals,
         huge_texts_in_words,
         TextPair.row_scores,
     ),
     EmbeddingSummary: Measures(
-        EmbeddingPair,
+        lambda columns, tuning: [EmbeddingPair(reference, current, tuning) for reference, current in columns],
         lambda pairs: map(embedding_signals, pairs),
         bad_vector_signals,
         bad_vectors_in_words,

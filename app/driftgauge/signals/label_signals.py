@@ -1,5 +1,6 @@
 """Signals about the labels of a categorical column."""
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import compress
 
@@ -35,12 +36,16 @@ class LabelPair(Pair):
     cells: LabelCells
 
 
-def label_pair(reference: LabelSummary, current: LabelSummary, tuning: Tuning) -> LabelPair:
-    reference, current = LabelSummary.aligned([reference, current])
-    return LabelPair(reference, current, label_cells(reference, current), tuning)
+def label_pairs(columns: Sequence[tuple[LabelSummary, LabelSummary]], tuning: Tuning) -> list[LabelPair]:
+    both = map(LabelSummary.aligned, columns)
+    return [LabelPair(reference, current, label_cells(reference, current), tuning) for reference, current in both]
 
 
-def label_signals(pair: LabelPair) -> list[Signal]:
+def label_signals(pairs: Sequence[LabelPair]) -> Iterator[list[Signal]]:
+    return map(_signals, pairs)
+
+
+def _signals(pair: LabelPair) -> list[Signal]:
     reference, current, cells = pair.reference, pair.current, pair.cells
     labels = min(len(reference.names) + len(current.names), 1 / _NEW_FLOOR)  # How many could hold such a share.
     error = reference.error + current.error

@@ -64,7 +64,7 @@ def measure(columns: Mapping[str, tuple[ColumnSummary, ColumnSummary]], options:
     """Columns are measured together, since each call of numpy has a fixed cost."""
     own = {name: options.for_column(name) for name in columns}
     usual = options.method, options.tuning
-    alike: dict[tuple[Measures, str, Tuning], dict[str, Pair]] = {}
+    alike: dict[tuple[Measures, str, Tuning], list[Measurement]] = {}
     measured = {}
     for name, (reference, current) in columns.items():
         method, tuning = usual if own[name] is options else (own[name].method, own[name].tuning)
@@ -75,11 +75,13 @@ def measure(columns: Mapping[str, tuple[ColumnSummary, ColumnSummary]], options:
             one.fill += null_signals(reference, current)
         if one.fill and measures and type(reference) is type(current):
             one.fill += measures.bad_cells(reference, current)
-            if measures.pair and reference.scorable and current.scorable:
-                alike.setdefault((measures, method, tuning), {})[name] = measures.pair(reference, current, tuning)
-    for (measures, method, _), pairs in alike.items():
-        for name, scored in zip(pairs, _scored(Pairs(list(pairs.values())), measures, method), strict=True):
-            measured[name].scored = scored
+            if measures.pairs and reference.scorable and current.scorable:
+                alike.setdefault((measures, method, tuning), []).append(one)
+    for (measures, method, tuning), some in alike.items():
+        assert measures.pairs
+        pairs = Pairs(measures.pairs([(one.reference, one.current) for one in some], tuning))
+        for one, scored in zip(some, _scored(pairs, measures, method), strict=True):
+            one.scored = scored
     return measured
 
 

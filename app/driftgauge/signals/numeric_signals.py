@@ -14,6 +14,7 @@ from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.report import FindingKind
 from driftgauge.signals.fill_signals import NEVER
 from driftgauge.signals.noise import score_test, share_test
+from driftgauge.signals.piles import may_be_piled, stuck_value
 from driftgauge.signals.precision import aligned
 from driftgauge.signals.rare_shares import rare_share_signal
 from driftgauge.signals.signal import Shares, Signal, unmoved
@@ -24,8 +25,6 @@ _SHIFT_FLOOR = 0.07
 _SPREAD_FLOOR = math.log(1.25)
 _FAR_FLOOR = 0.01
 _SIGN_FLOOR = 0.002
-_STUCK_FLOOR = 0.05
-_STUCK_CANDIDATES = 30
 _OFF_GRID_FLOOR = 0.5
 # Had there been a value between two that each came this often, it would have been seen.
 _WELL_TRODDEN = 5
@@ -43,9 +42,9 @@ _SPREAD_BEYOND_GROUPS = math.log(30)
 WILD_RANGES = 10.0
 
 
-def numeric_pair(reference: NumericSummary, current: NumericSummary, tuning: Tuning) -> NumericPair:
-    sides = aligned(reference, current)
-    return NumericPair(*sides, numeric_cells(*sides, tuning.bins, tuning.binning), tuning)
+def numeric_pairs(columns: Sequence[tuple[NumericSummary, NumericSummary]], tuning: Tuning) -> list[NumericPair]:
+    both = (aligned(*sides) for sides in columns)
+    return [NumericPair(*sides, numeric_cells(*sides, tuning.bins, tuning.binning), tuning) for sides in both]
 
 
 def numeric_signals(pairs: Sequence[NumericPair]) -> Iterator[list[Signal]]:
@@ -64,7 +63,7 @@ def numeric_signals(pairs: Sequence[NumericPair]) -> Iterator[list[Signal]]:
     reaches = marks[:, -2:] + (marks[:, -2:] - before[:, _MIDDLE, None])
     # A value that might be stuck is on the grid, and so has a cell to itself.
     was, now = (counts / ranks[:, :, -1:]).transpose(1, 0, 2)
-    piled = ((now > 0.99 / _STUCK_CANDIDATES) & _leapt(was, now)).any(axis=1)
+    piled = may_be_piled(was, now)
     figures = zip(*(one.tolist() for one in (lifts, _spread_ratios(before, after), *reaches.T, piled)), strict=True)
     for index, own in enumerate(figures):
         yield _Change(*columns[index], before[index], after[index], counts[index], *own).signals()
@@ -112,7 +111,7 @@ class _Change:
             ),
             Signal("out_of_range", far, _FAR_FLOOR, self._far_test, self._far_in_words, sameness="same_cell"),
             self._wild() if far else unmoved("wild"),
-            _stuck_value(reference, current, self.before) if self.piled else unmoved("stuck"),
+            stuck_value(reference, current, self.before) if self.piled else unmoved("stuck"),
             *_wrong_sign(reference, current),
             *_rare_value(reference, current),
         ]
@@ -258,54 +257,6 @@ def _spread_ratios(before: Floats, after: Floats) -> Floats:
     varies = (before[:, 4] != before[:, -5]) & (after[:, 4] != after[:, -5])
     varies &= (before[:, 1:] != before[:, :-1]).sum(axis=1) >= 2
     return np.where(varies & (was < np.inf), np.minimum(np.maximum(now / was, 1 / _WIDEST_RATIO), _WIDEST_RATIO), 1.0)
-
-
-def _leapt(before: Floats, after: Floats) -> np.ndarray:
-    """An already common value that gets commoner is a shift of shares, and not stuck."""
-    return after >= np.minimum(2 * before, 1)
-
-
-def _stuck_value(reference: NumericSummary, current: NumericSummary, grid: Floats) -> Signal:
-    """The value whose share grew the most, beyond what the growth of the values around it explains."""
-    values = current.heavy_values(1 / _STUCK_CANDIDATES)
-    before = reference.most_between(values, values) / reference.count
-    after = current.fewest_between(values, values) / current.count
-    leapt = _leapt(before, after)
-    if not np.count_nonzero(leapt):
-        return unmoved("stuck")
-    below, up_to = reference.below(values) / reference.count, reference.at_most(values) / reference.count
-    for tail in (below > 0.99, up_to < 0.01):
-        # Several values that fill a tail together are where the column has moved to.
-        leapt &= ~tail | (np.count_nonzero(leapt & tail) < 3)
-    low = np.minimum(reference.quantiles(below - 0.05), values)
-    high = np.maximum(reference.quantiles(up_to + 0.05), values)
-    around = [(side.at_most(high) - side.below(low)) / side.count for side in (reference, current)]
-    growth = np.maximum(1, (around[1] - after) / np.maximum(around[0] - before, 0.01))
-    excess = np.where(leapt, after - before * growth, 0)
-    best = int(excess.argmax())
-    value = float(values[best])
-    shares = Shares(before[best] * reference.count, reference.count, after[best] * current.count, current.count)
-
-    def words() -> tuple[FindingKind, str]:
-        now = f"{percent(shares.after)} of rows are now exactly {number(value, 7)}"
-        for end, side, lost in ((-1, "above", 1 - up_to[best]), (0, "below", below[best])):
-            # Clipping moves a tail onto the last value, so that value gains about what the tail held.
-            if value == current.values[end] and shares.after < 1 and 0.4 * shares.gain <= lost <= 2.5 * shares.gain:
-                return "clipping", f"Values look clipped: {now} and none is {side} it, where {percent(lost)} were"
-        return "stuck", f"{now}, up from {percent(shares.before)}"
-
-    # Where two rows are often equal anyway, as in a rating, it takes more to call a value stuck.
-    coarseness = int(np.count_nonzero(grid[:, None] == grid) - len(grid)) / len(grid) ** 2
-    size, floor = max(0.0, float(excess[best])), min(0.5, _STUCK_FLOOR + coarseness)
-    return Signal(
-        "stuck",
-        size,
-        floor,
-        lambda: shares.test() * _STUCK_CANDIDATES,
-        words,
-        sameness="same_value",
-        about=lambda: value,
-    )
 
 
 def _change_of_unit(before: list[float], after: list[float]) -> str | None:

@@ -13,7 +13,7 @@ from driftgauge.signals.slices.explaining import Suspect, locate
 from driftgauge.signals.slices.mixing import find_mix
 from driftgauge.signals.slices.narrowing import Narrowing
 from driftgauge.signals.slices.scanning import BY_LABEL, BY_RANGE, FEWEST_CASES, LARGEST_DILUTED, Scan, scan_slices
-from driftgauge.verdicts.column_verdict import Standards
+from driftgauge.verdicts.standards import Standards
 
 # What the rest dilutes must be a break, and no mere drift: in its slice, a shift of this many standard deviations.
 _BREAK = 1.1

@@ -19,11 +19,11 @@ from driftgauge.report import Finding, MetricName, MetricReport, QualityReport, 
 from driftgauge.signals.noise import deviations
 from driftgauge.signals.quality_signals import Performance, gap_test
 from driftgauge.signals.readings import WHOLE_TABLE, segment_name
-from driftgauge.verdicts.column_verdict import Standards
 from driftgauge.verdicts.error_slices import where_errors_grew
 from driftgauge.verdicts.history import History
 from driftgauge.verdicts.impact_verdict import with_impacts
 from driftgauge.verdicts.quality_notes import notes_on
+from driftgauge.verdicts.standards import Standards
 
 # The chance that sampling noise raises a finding in one metric of the whole table.
 _ALPHA = 0.0005

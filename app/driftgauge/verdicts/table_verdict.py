@@ -19,11 +19,12 @@ from driftgauge.signals.survey import Survey, survey
 from driftgauge.tables import ColumnType, timestamp_columns
 from driftgauge.verdicts.absent_segments import absence_finding, absent_segments, share_reading
 from driftgauge.verdicts.cause_verdict import add_diluted, explain
-from driftgauge.verdicts.column_verdict import Standards, judge_column
+from driftgauge.verdicts.column_verdict import judge_column
 from driftgauge.verdicts.dependence_verdict import dependence_findings
 from driftgauge.verdicts.history import FEWEST_WINDOWS, History
 from driftgauge.verdicts.joint_verdict import judge_joint
 from driftgauge.verdicts.quality_verdict import with_quality
+from driftgauge.verdicts.standards import Standards
 from driftgauge.wording import counted, quoted
 
 # The chance that sampling noise raises any finding in a table, shared out among all its tests (Bonferroni).

@@ -1,0 +1,50 @@
+"""When each change began."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+import numpy as np
+
+from driftgauge.monitoring.alerts.alert_rules import AlertKey
+from driftgauge.monitoring.checks.past.trails import VALUES, Trail, aspect_of
+from driftgauge.monitoring.checks.state import State
+from driftgauge.report import Finding
+from driftgauge.verdicts.suspicions import Suspicions
+from driftgauge.verdicts.trends import last_rise
+
+OF_THE_PAST = ("gradual", "sudden")
+# A score under this many of its usual deviations says nothing about when a change began.
+_RAISED = 2.0
+# The start of the rows that a check judged, and its trail.
+Trailed = tuple[datetime, Trail]
+
+
+def _known_dates(name: str, windows: Sequence[Trailed], state: State) -> dict[str, datetime]:
+    """A change keeps its date while the window before showed it. One that flickers does while its alert is open."""
+    alert = state.courses.get(AlertKey.of_column(name, None))
+    known: dict[str, datetime] = {}
+    for start, trail in windows[:-1]:
+        if alert and start >= (alert.since or alert.started_at):
+            known |= {what: since for what, since in trail.since.get(name, {}).items() if what in (VALUES, "gradual")}
+    return known | (windows[-2][1].since.get(name, {}) if windows[1:] else {})
+
+
+def date_findings(findings: Iterable[Finding], name: str, windows: Sequence[Trailed], state: State) -> None:
+    """Give each finding its `since`, and keep those in the last window's trail."""
+    known, dates = _known_dates(name, windows, state), windows[-1][1].since.setdefault(name, {})
+    for finding in findings:
+        what = finding.kind if finding.kind in OF_THE_PAST else aspect_of(finding)
+        if what not in dates:
+            dates[what] = known.get(what) or finding.since or _start_of(finding, name, windows)
+        finding.since = dates[what]
+
+
+def _start_of(finding: Finding, name: str, windows: Sequence[Trailed]) -> datetime:
+    """A change may have been there, within its limit, long before it first passed it."""
+    trail, scored = windows[-1][1], [(start, one.excess[name]) for start, one in windows if name in one.excess]
+    twice = name in Suspicions(trail.suspected, trail.suspects).repeated()
+    start = windows[-2 if twice and windows[1:] and not windows[-2][1].since.get(name) else -1][0]
+    # The score says nothing about a change that it does not show, as that of one slice.
+    if aspect_of(finding) != VALUES or finding.kind == "slice" or trail.excess.get(name, 0.0) < _RAISED:
+        return start
+    return min(start, scored[last_rise(np.array([size for _, size in scored]))][0])
