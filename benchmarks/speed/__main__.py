@@ -12,13 +12,19 @@ import rule_checks
 import searching
 import service
 import unstructured
+import year
 
 import comparing
 
 # Each table's heading in the manual, its columns of figures, and the sections that give its rows.
 TABLES = [
     ("Beside other tools", ["Measured"], [comparing.peers]),
-    ("Comparing", ["Measured"], [comparing.methods, comparing.growth, comparing.startup, comparing.large_files]),
+    ("A year of checks", ["Measured"], [year.backtest]),
+    (
+        "Comparing",
+        ["Measured"],
+        [comparing.learning, comparing.methods, comparing.growth, comparing.startup, comparing.large_files],
+    ),
     (
         "The server",
         ["Measured"],

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from measuring import Result, shown
+
 ROOT = Path(__file__).parents[2]
 UV = shutil.which("uv") or str(ROOT / ".tools/bin/uv")
 PEERS = {
@@ -24,6 +26,16 @@ def installed(name: str) -> Path:
     subprocess.run([UV, "venv", "--quiet", "--allow-existing", "--python", sys.executable, folder], check=True)
     subprocess.run([UV, "pip", "install", "--quiet", "--no-config", "--python", python, *PEERS[name]], check=True)
     return python
+
+
+def beside(work: str, peer: str, ours: float, theirs: float, target: float | None) -> Result:
+    """`target` is how many times as fast as the peer the work should be."""
+    return Result(
+        f"{work}, beside {peer}",
+        f"{shown(ours)} against {shown(theirs)}: {theirs / ours:.3g} times as fast",
+        f"{target} times" if target else "",
+        theirs / ours >= target if target else None,
+    )
 
 
 def peer_seconds(name: str, rows: int) -> float:
