@@ -1,0 +1,21 @@
+"""Two profiles as they are judged: whole, with small segments pooled and the same labels named on both sides."""
+
+from collections.abc import Sequence
+
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED
+from driftgauge.profiles.layout import Part
+from driftgauge.profiles.profile import Profile, common_labels, large_vocabularies_of
+
+
+def comparable(pairs: Sequence[tuple[Profile, Profile]]) -> list[tuple[Profile, Profile]]:
+    """Of each reference and current profile. No rare label of a large vocabulary has a name, so none can be quoted."""
+    return [_comparable(*pair) for pair in pairs]
+
+
+def _comparable(reference: Profile, current: Profile) -> tuple[Profile, Profile]:
+    large = large_vocabularies_of([reference, current])
+    common = common_labels([reference, current], large)
+    reference, current = reference.without_windows(), current.without_windows()
+    recurring = [one for one in current.segments if current.parts[Part(None, one)].rows >= FEWEST_QUOTED]
+    reference = reference.pooled(recurring, fewest_rows=FEWEST_QUOTED).naming_only(common)
+    return reference, current.pooled(reference.segments, large, FEWEST_QUOTED).naming_only(common)
