@@ -8,8 +8,7 @@ import numpy as np
 
 from driftgauge.options import Options
 from driftgauge.profiles import ColumnSummary, Part, Profile, Segment, Summary
-from driftgauge.profiles.hashed_labels import FEWEST_QUOTED
-from driftgauge.profiles.profile import common_labels, large_vocabularies_of
+from driftgauge.profiles.comparable import comparable
 from driftgauge.profiles.segments import is_pool
 from driftgauge.report import ColumnReport, Finding, JointReport, Report, Rows, SegmentReport, Side, overall_status
 from driftgauge.signals.duplicates import DUPLICATES
@@ -67,13 +66,7 @@ class Verdict:
 def judge(reference: Profile, current: Profile, options: Options, history: History) -> Verdict:
     reference, current = (side.under(options.model.roles if options.model else None) for side in (reference, current))
     types = reference.layout.types
-    # From here on no rare label of a large vocabulary has a name, so none can be quoted.
-    large = large_vocabularies_of([reference, current])
-    common = common_labels([reference, current], large)
-    reference, current = reference.without_windows(), current.without_windows()
-    recurring = [one for one in current.segments if current.parts[Part(None, one)].rows >= FEWEST_QUOTED]
-    reference = reference.pooled(recurring, fewest_rows=FEWEST_QUOTED).naming_only(common)
-    current = current.pooled(reference.segments, large, FEWEST_QUOTED).naming_only(common)
+    [(reference, current)] = comparable([(reference, current)])
     segments = list(dict.fromkeys([*reference.segments, *current.segments]))
     # The segments together get as much of the rate as the whole table does, however many they are.
     alpha = FALSE_ALARM_RATE / (_TESTS_PER_COLUMN * max(1, len(types))) / (2 if segments else 1)
