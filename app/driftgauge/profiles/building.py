@@ -84,9 +84,8 @@ def _summarise(
         _check_label_lengths(column.values, name, limits)
         return column
 
-    def summarise(names: Sequence[str]) -> list[dict[str, ColumnSummary]]:
-        columns = {name: read(name) for name in names}
-        return [_summarise_part(columns, rows, pick) for rows, pick in zip(parts.values(), picks, strict=True)]
+    def summarise(names: Sequence[str]) -> dict[str, list[ColumnSummary]]:
+        return _summarise_columns({name: read(name) for name in names}, list(parts.values()), picks)
 
     names, together = list(types), max(1, _BLOCK_CELLS * len(sizes) // max(1, sum(sizes)))
     if table.rows >= FEWEST_THREADED:
@@ -97,7 +96,7 @@ def _summarise(
     tally = tally_parts(table, layout, types)
     outcomes = Outcomes.read(table, roles, int(row_hashes.sum())) if roles else None
     for index, (part, rows) in enumerate(parts.items()):
-        columns = {name: column for block in done for name, column in block[index].items()}
+        columns = {name: by_part[index] for block in done for name, by_part in block.items()}
         distinct, newest, own = None, None, slice(None) if rows is None else rows
         if part.segment is None:
             distinct = Distinct.of(row_hashes[own])
@@ -122,11 +121,13 @@ def _may_be_longer(values: pl.Series, length: int) -> bool:
     return values.estimated_size() > length and cast(int, values.str.len_bytes().max() or 0) > length
 
 
-def _summarise_part(columns: dict[str, Column], rows: Rows, pick: Counts) -> dict[str, ColumnSummary]:
-    summaries: dict[str, ColumnSummary] = {}
+def _summarise_columns(
+    columns: dict[str, Column], parts: list[Rows], picks: list[Counts]
+) -> dict[str, list[ColumnSummary]]:
+    summaries: dict[str, list[ColumnSummary]] = {}
     for kind in {column.type for column in columns.values()}:
         alike = {name: column for name, column in columns.items() if column.type == kind}
-        summaries.update(zip(alike, KINDS[kind].build(list(alike.values()), rows, pick), strict=True))
+        summaries.update(zip(alike, KINDS[kind].build(list(alike.values()), parts, picks), strict=True))
     return {name: summaries[name] for name in columns}
 
 

@@ -129,12 +129,16 @@ class LabelSummary(ColumnSummary):
         return [part.renamed(part.names, names) if part.has_hashes else part for part in parts]
 
     @classmethod
-    def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> Iterator[Self]:
+    def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> Iterator[list[Self]]:
         for column in columns:
-            values = cut(column.values, rows)
-            labels, counts, sample = count_labels(values, pick)
-            count = int(counts.sum())
-            yield cls(labels, counts, count, len(values) - count, sample=sample).without_personal_labels()
+            yield [cls._of_part(column, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
+
+    @classmethod
+    def _of_part(cls, column: Column, rows: Rows, pick: Counts) -> Self:
+        values = cut(column.values, rows)
+        labels, counts, sample = count_labels(values, pick)
+        count = int(counts.sum())
+        return cls(labels, counts, count, len(values) - count, sample=sample).without_personal_labels()
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:

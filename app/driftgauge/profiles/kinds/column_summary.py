@@ -52,7 +52,8 @@ class ColumnSummary(ABC):
 
     @classmethod
     @abstractmethod
-    def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> Iterable[Self]: ...
+    def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> Iterable[list[Self]]:
+        """For each column, a summary of each part."""
 
     @classmethod
     @abstractmethod

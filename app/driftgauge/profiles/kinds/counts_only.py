@@ -18,11 +18,15 @@ class FillSummary(ColumnSummary):
     keeps_values = False
 
     @classmethod
-    def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> Iterator[Self]:
+    def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> Iterator[list[Self]]:
         for column in columns:
-            filled = cut(column.values, rows)
-            count = 0 if column.type == "empty" else int(filled.sum())
-            yield cls(count, len(filled) - count)
+            yield [cls._of_part(column, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
+
+    @classmethod
+    def _of_part(cls, column: Column, rows: Rows, pick: Counts) -> Self:
+        filled = cut(column.values, rows)
+        count = 0 if column.type == "empty" else int(filled.sum())
+        return cls(count, len(filled) - count)
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:

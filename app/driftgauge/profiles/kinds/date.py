@@ -34,11 +34,15 @@ class DateSummary(SampledNulls):
         return column
 
     @classmethod
-    def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> Iterator[Self]:
+    def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> Iterator[list[Self]]:
         for column in columns:
-            filled = cut(column.values, rows)
-            count = int(filled.sum())
-            yield cls(count, len(filled) - count, *unparsable_cells(column, rows), is_null=~filled[pick].to_numpy())
+            yield [cls._of_part(column, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
+
+    @classmethod
+    def _of_part(cls, column: Column, rows: Rows, pick: Counts) -> Self:
+        filled = cut(column.values, rows)
+        count = int(filled.sum())
+        return cls(count, len(filled) - count, *unparsable_cells(column, rows), is_null=~filled[pick].to_numpy())
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:

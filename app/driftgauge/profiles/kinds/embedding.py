@@ -98,15 +98,19 @@ class EmbeddingSummary(ColumnSummary):
         return EmbeddingColumn(kind, pl.Series(norms), words, vectors=vectors, dimensions=Column("numeric", dimensions))
 
     @classmethod
-    def build(cls, columns: Sequence[Any], rows: Rows, pick: Counts) -> Iterator[Self]:
+    def build(cls, columns: Sequence[Any], parts: Sequence[Rows], picks: Sequence[Counts]) -> Iterator[list[Self]]:
         for column in columns:
-            norms, dimensions = NumericSummary.build([column, column.dimensions], rows, pick)
-            usable = (norms.sample > 0).nonzero()[0]
-            sample = np.zeros((len(pick), min(WIDEST, int(dimensions.values.max(initial=2)) // 2) or 1), np.float16)
-            for places, matrix in by_dimension(column.vectors[(pick if rows is None else rows[pick])[usable]]):
-                own = folded(matrix) / norms.sample[usable[places], None]
-                sample[usable[places], : own.shape[1]] = own
-            yield cls(norms, dimensions, sample)
+            yield [cls._of_part(column, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
+
+    @classmethod
+    def _of_part(cls, column: Any, rows: Rows, pick: Counts) -> Self:
+        [norms], [dimensions] = NumericSummary.build([column, column.dimensions], [rows], [pick])
+        usable = (norms.sample > 0).nonzero()[0]
+        sample = np.zeros((len(pick), min(WIDEST, int(dimensions.values.max(initial=2)) // 2) or 1), np.float16)
+        for places, matrix in by_dimension(column.vectors[(pick if rows is None else rows[pick])[usable]]):
+            own = folded(matrix) / norms.sample[usable[places], None]
+            sample[usable[places], : own.shape[1]] = own
+        return cls(norms, dimensions, sample)
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:
@@ -126,7 +130,7 @@ class EmbeddingSummary(ColumnSummary):
     def convert(cls, other: ColumnSummary, sampled: int) -> Self | None:
         """A small batch of bad cells may have passed for labels. If its sample is every row, it is read again."""
         if sampled == other.rows and (cells := sampled_labels(other)) is not None:
-            return next(cls.build([cls.read(Table({"": cells}, sampled), "", "embedding")], None, np.arange(sampled)))
+            return cls._of_part(cls.read(Table({"": cells}, sampled), "", "embedding"), None, np.arange(sampled))
         if other.nulls < other.rows or (nulls := NumericSummary.convert(other, sampled)) is None:
             return None
         return cls(nulls, nulls, np.zeros((sampled, 1), np.float16))

@@ -29,11 +29,15 @@ class IdentifierSummary(SampledNulls):
         return Column(kind, hashes.zip_with(read_column(table, name, kind).values, hashes.clear(1)))
 
     @classmethod
-    def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> Iterator[Self]:
+    def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> Iterator[list[Self]]:
         for column in columns:
-            hashes = cut(column.values, rows)
-            distinct = Distinct.of(hashes.drop_nulls().to_numpy())
-            yield cls(hashes.count(), hashes.null_count(), distinct, is_null=hashes[pick].is_null().to_numpy())
+            yield [cls._of_part(column, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
+
+    @classmethod
+    def _of_part(cls, column: Column, rows: Rows, pick: Counts) -> Self:
+        hashes = cut(column.values, rows)
+        distinct = Distinct.of(hashes.drop_nulls().to_numpy())
+        return cls(hashes.count(), hashes.null_count(), distinct, is_null=hashes[pick].is_null().to_numpy())
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:

@@ -143,7 +143,14 @@ class NumericSummary(ColumnSummary):
         return without_personal_numbers(read_column(table, name, kind), table.columns[name])
 
     @classmethod
-    def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> list["NumericSummary"]:
+    def build(
+        cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]
+    ) -> list[list["NumericSummary"]]:
+        by_part = [cls._of_part(columns, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
+        return [[summaries[place] for summaries in by_part] for place in range(len(columns))]
+
+    @classmethod
+    def _of_part(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> list["NumericSummary"]:
         numbers = [column.values.to_numpy() for column in columns]
         summaries = summarise_numbers(np.array(numbers if rows is None else [one.take(rows) for one in numbers]), pick)
         for column, summary in zip(columns, summaries, strict=True):

@@ -85,17 +85,20 @@ class TextSummary(ColumnSummary):
         return read_column(table, name, kind) if holds_number_lists(cells.dtype) else TextColumn.of(cells)
 
     @classmethod
-    def build(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> Iterator[Self]:
-        sampled = pick if rows is None else rows[pick]
+    def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> Iterator[list[Self]]:
         for column in columns:
-            if not isinstance(column, TextColumn):
-                yield cls.convert(next(FillSummary.build([column], rows, pick)), len(pick))
-                continue
-            (lengths,) = NumericSummary.build([column], rows, pick)
-            found = wording.wording_of(column.texts[sampled])
-            sample = np.column_stack([column.forms[sampled], found.fingerprints.astype(np.uint32), found.words])
-            forms = form_counts(column.forms if rows is None else column.forms[rows])
-            yield cls(lengths, forms, sample, found.common_words, found.common_texts)
+            yield [cls._of_part(column, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
+
+    @classmethod
+    def _of_part(cls, column: Column, rows: Rows, pick: Counts) -> Self:
+        sampled = pick if rows is None else rows[pick]
+        if not isinstance(column, TextColumn):
+            return cls.convert(next(FillSummary.build([column], [rows], [pick]))[0], len(pick))
+        [[lengths]] = NumericSummary.build([column], [rows], [pick])
+        found = wording.wording_of(column.texts[sampled])
+        sample = np.column_stack([column.forms[sampled], found.fingerprints.astype(np.uint32), found.words])
+        forms = form_counts(column.forms if rows is None else column.forms[rows])
+        return cls(lengths, forms, sample, found.common_words, found.common_texts)
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:
@@ -136,7 +139,7 @@ class TextSummary(ColumnSummary):
         if cells is None:
             return cls.counted(filled, other.nulls, sampled)
         pick = np.arange(sampled)
-        (read,) = cls.build([TextColumn.of(cells)], None, pick)
+        read = cls._of_part(TextColumn.of(cells), None, pick)
         return cls.merge([read, cls.counted(filled - read.count, other.nulls - read.nulls, 0)], [pick, pick[:0]])
 
     def texts(self) -> list[str]:
