@@ -11,7 +11,8 @@ from driftgauge.options import Options, from_text
 from driftgauge.profiles import Part, build_profile, build_window_profiles
 from driftgauge.profiles.segments import OTHER_SEGMENTS
 from driftgauge.tables import Limits, read_table
-from driftgauge.verdicts import History, judge
+from driftgauge.verdicts import History
+from support.judged import judge
 from support.stored_formats import load
 
 START = datetime(2024, 1, 1, tzinfo=UTC)

@@ -17,7 +17,8 @@ from driftgauge.options import Options
 from driftgauge.profiles import MAGIC, Part
 from driftgauge.profiles.encoding import decode
 from driftgauge.tables import Limits
-from driftgauge.verdicts import History, judge
+from driftgauge.verdicts import History
+from support.judged import judge
 from support.stored_formats import FOLDER
 
 PREAMBLE = len(MAGIC) + 10

@@ -7,8 +7,8 @@ import polars as pl
 
 import driftgauge
 from driftgauge.options import Options
-from driftgauge.verdicts import judge
 from driftgauge.verdicts.history import History
+from support.judged import judge
 
 CUT = {"timestamp": "at", "window": "1d", "segment_by": "store"}
 

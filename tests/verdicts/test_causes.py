@@ -15,8 +15,9 @@ from driftgauge.report import Condition
 from driftgauge.signals.slices import find_cause
 from driftgauge.signals.slices.changes import Change
 from driftgauge.signals.slices.conditions import condition_in_sql, condition_in_words
-from driftgauge.verdicts import History, judge
+from driftgauge.verdicts import History
 from support import stored_formats
+from support.judged import judge
 
 SHOPS = list("abcdefghij")
 ALIKE = ["channel", "weight", "floor", "basket"]

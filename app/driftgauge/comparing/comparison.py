@@ -10,6 +10,7 @@ from driftgauge.options import Options, validated
 from driftgauge.profiles import Profile, Summary
 from driftgauge.rendering.displayed import DisplayedReport
 from driftgauge.report import Report
+from driftgauge.signals.table_survey import survey_tables
 from driftgauge.sources.many_files import as_paths
 from driftgauge.tables import NO_LIMITS, Limits, timestamp_columns
 from driftgauge.verdicts import History, judge, learn
@@ -47,8 +48,9 @@ def compare_profiled(
             expected.layout.check_same_cut(current.layout, ["segment_by"])
         layout = options.layout(expected.layout.types, expected.segments)
         observed = profile_of(current, layout, limits, newest_windows=_charted_windows(current, options))
-    history = History.of(learn(expected, options))
-    report = judge(expected, observed, options, history).report
+    [surveyed] = survey_tables(expected, [observed], options)
+    history = History.of(learn(expected, options, surveyed))
+    report = judge(surveyed, options, history).report
     report = with_windows(report, expected, observed, options, history)
     return with_rules(report, observed, options, expected.rows), [expected.whole, observed.whole]
 

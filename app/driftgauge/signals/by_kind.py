@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from driftgauge.estimators import Pair, Tuning
+from driftgauge.estimators import Pair, Pairs, Tuning
 from driftgauge.profiles import ColumnSummary, DateSummary, IdentifierSummary, LabelSummary, NumericSummary
 from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.profiles.kinds.embedding import EmbeddingSummary
@@ -38,7 +38,7 @@ class Measures(NamedTuple):
     bad_cells: Callable[[Any, Any], list[Signal]] = lambda reference, current: []
     bad_cells_in_words: Callable[[Any], str] = lambda current: ""
     row_scores: Callable[[Any, Any], tuple[Floats, Floats] | None] | None = None
-    sameness: Callable[[Any], dict[str, float]] = lambda pair: {}
+    sameness: Callable[[Pairs], list[dict[str, float]]] = lambda pairs: [{}] * len(pairs.items)
 
 
 MEASURES: dict[type[ColumnSummary], Measures] = {

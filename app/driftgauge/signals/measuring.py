@@ -1,8 +1,10 @@
 """Everything that is measured of single columns, before anything is judged."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 from driftgauge.estimators import ESTIMATORS, CannotServe, Estimate, Pair, Pairs, Tuning, binned
 from driftgauge.options import Options
@@ -12,16 +14,46 @@ from driftgauge.signals.fill_signals import null_signals
 from driftgauge.signals.noise import cells_tests
 from driftgauge.signals.signal import Signal
 
+# Columns are measured this many at a time: enough to spread the fixed cost of each call of numpy, and few enough for
+# their arrays to stay in the processor's cache.
+_TOGETHER = 64
+
+
+class _Batch:
+    """Pairs of one kind, tuned alike. Learning asks for little but scores, so the rest is measured on demand."""
+
+    def __init__(self, pairs: Pairs, measures: Measures) -> None:
+        self._pairs, self._measures = pairs, measures
+
+    @cached_property
+    def p_values(self) -> list[float]:
+        return cells_tests(self._pairs.histograms)
+
+    @cached_property
+    def signals(self) -> list[list[Signal]]:
+        return list(self._measures.signals(self._pairs.items))
+
+    @cached_property
+    def sameness(self) -> list[dict[str, float]]:
+        return self._measures.sameness(self._pairs)
+
 
 @dataclass(slots=True)
 class Scored:
-    """`p_value` is that of the histogram."""
-
     pair: Pair
     method: str
     estimate: Estimate
-    p_value: float
-    signals: list[Signal]
+    batch: _Batch
+    place: int
+
+    @property
+    def p_value(self) -> float:
+        """That of the histogram."""
+        return self.batch.p_values[self.place]
+
+    @property
+    def signals(self) -> list[Signal]:
+        return self.batch.signals[self.place]
 
     @property
     def reading(self) -> str:
@@ -31,67 +63,67 @@ class Scored:
 
 @dataclass(slots=True)
 class Measurement:
-    """`scored` is None when a side has no values, and `fill` is empty when a side has no rows."""
+    """`scored` is None when a side has no values."""
 
     reference: ColumnSummary
     current: ColumnSummary
     options: Options
-    fill: list[Signal] = field(default_factory=list)
     scored: Scored | None = None
-    # In words, if the current side has any.
-    bad_cells: str = ""
+
+    def fill(self) -> list[Signal]:
+        """The signals about cells with no usable value. There are none when a side has no rows."""
+        reference, current = self.reference, self.current
+        if not (reference.rows and current.rows):
+            return []
+        measures = MEASURES.get(type(current)) if type(reference) is type(current) else None
+        return null_signals(reference, current) + (measures.bad_cells(reference, current) if measures else [])
+
+    def bad_cells_in_words(self) -> str:
+        """Empty unless the current side has any."""
+        measures = MEASURES.get(type(self.current))
+        return measures.bad_cells_in_words(self.current) if measures else ""
 
     def readings(self) -> dict[str, float]:
-        readings = {signal.name: signal.size for signal in self.fill}
-        scored = self.scored
-        if scored and min(self.reference.count, self.current.count) >= self.options.min_rows:
-            readings |= {signal.name: signal.size for signal in scored.signals}
-            readings |= MEASURES[type(self.current)].sameness(scored.pair)
-            if (size := self.score_reading) is not None:
-                readings[scored.reading] = size
-        return readings
+        """Of the signals about its values, and of how far its rows come in groups."""
+        if not (scored := self._judged):
+            return {}
+        return {signal.name: signal.size for signal in scored.signals} | scored.batch.sameness[scored.place]
+
+    def score_readings(self) -> dict[str, float]:
+        """The score, if it has one, on the scale of a shift, so that every method's history has the same shape."""
+        if not ((scored := self._judged) and math.isfinite(scored.estimate.score)):
+            return {}
+        return {scored.reading: float(scored.estimate.score ** (1 / ESTIMATORS[scored.method].power))}
 
     @property
-    def score_reading(self) -> float | None:
-        """The score on the scale of a shift, so that every method's history has the same shape."""
-        scored, enough = self.scored, min(self.reference.count, self.current.count) >= self.options.min_rows
-        if not (scored and enough and math.isfinite(scored.estimate.score)):
-            return None
-        return float(scored.estimate.score ** (1 / ESTIMATORS[scored.method].power))
+    def _judged(self) -> Scored | None:
+        return self.scored if min(self.reference.count, self.current.count) >= self.options.min_rows else None
 
 
-def measure(columns: Mapping[str, tuple[ColumnSummary, ColumnSummary]], options: Options) -> dict[str, Measurement]:
-    """Columns are measured together, since each call of numpy has a fixed cost."""
-    own = {name: options.for_column(name) for name in columns}
-    usual = options.method, options.tuning
-    alike: dict[tuple[Measures, str, Tuning], list[Measurement]] = {}
-    measured = {}
-    for name, (reference, current) in columns.items():
-        method, tuning = usual if own[name] is options else (own[name].method, own[name].tuning)
-        measures = MEASURES.get(type(current))
-        measured[name] = one = Measurement(reference, current, own[name])
-        one.bad_cells = measures.bad_cells_in_words(current) if measures else ""
-        if reference.rows and current.rows:
-            one.fill += null_signals(reference, current)
-        if one.fill and measures and type(reference) is type(current):
-            one.fill += measures.bad_cells(reference, current)
-            if measures.pairs and reference.scorable and current.scorable:
-                alike.setdefault((measures, method, tuning), []).append(one)
-    for (measures, method, tuning), some in alike.items():
-        assert measures.pairs
-        pairs = Pairs(measures.pairs([(one.reference, one.current) for one in some], tuning))
-        for one, scored in zip(some, _scored(pairs, measures, method), strict=True):
-            one.scored = scored
-    return measured
+def score(columns: Iterable[Measurement]) -> None:
+    """Give its `scored` to each that has values on both sides. Those with one reference should follow each other."""
+    alike: dict[tuple[type[ColumnSummary], int], list[Measurement]] = defaultdict(list)
+    for one in columns:
+        if type(one.reference) is type(one.current) and one.reference.scorable and one.current.scorable:
+            alike[type(one.current), id(one.options)].append(one)
+    tuned: dict[tuple[type[ColumnSummary], str, Tuning], list[Measurement]] = defaultdict(list)
+    for (kind, _), some in alike.items():
+        tuned[kind, some[0].options.method, some[0].options.tuning] += some
+    for (kind, method, tuning), some in tuned.items():
+        if (measures := MEASURES.get(kind)) and measures.pairs:
+            for first in range(0, len(some), _TOGETHER):
+                together = some[first : first + _TOGETHER]
+                pairs = Pairs(measures.pairs([(one.reference, one.current) for one in together], tuning))
+                for one, scored in zip(together, _scored(pairs, measures, method), strict=True):
+                    one.scored = scored
 
 
 def _scored(pairs: Pairs, measures: Measures, method: str) -> Iterator[Scored]:
-    estimates = ESTIMATORS[method].estimate(pairs)
+    estimates, batch = ESTIMATORS[method].estimate(pairs), _Batch(pairs, measures)
     fallbacks = binned.js(pairs) if any(isinstance(estimate, CannotServe) for estimate in estimates) else []
-    found = zip(pairs.items, cells_tests(pairs.histograms), measures.signals(pairs.items), strict=True)
-    for index, (pair, p_value, signals) in enumerate(found):
-        if isinstance(estimate := estimates[index], CannotServe):
-            fallbacks[index].notes.append(f"Scored with js, since {method} cannot serve this column: {estimate}.")
-            yield Scored(pair, "js", fallbacks[index], p_value, signals)
+    for place, (pair, estimate) in enumerate(zip(pairs.items, estimates, strict=True)):
+        if isinstance(estimate, CannotServe):
+            fallbacks[place].notes.append(f"Scored with js, since {method} cannot serve this column: {estimate}.")
+            yield Scored(pair, "js", fallbacks[place], batch, place)
         else:
-            yield Scored(pair, method, estimate, p_value, signals)
+            yield Scored(pair, method, estimate, batch, place)

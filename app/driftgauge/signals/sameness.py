@@ -4,33 +4,47 @@ Each figure is an intraclass correlation: how much likelier two rows of one wind
 from 0 for independent rows to 1. With it, n rows count as n / (1 + n * figure) (Kish, 1965).
 """
 
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from driftgauge.estimators.pair import NumericPair, Pair
-from driftgauge.profiles.kinds.column_summary import chance_of_a_tie
+from driftgauge.estimators.pair import Pairs
+from driftgauge.profiles import NumericSummary
+from driftgauge.profiles.kinds.column_summary import Floats
 
 # The rows of a group fall in the same cell of the histogram, or even have the very same value.
 Sameness = Literal["same_cell", "same_value"]
 
 
-def label_sameness(pair: Pair) -> dict[str, float]:
-    before, after = pair.cells.reference, pair.cells.current
-    return {"same_cell": _correlation(pair, before, after, float(np.dot(before, after.astype(float))))}
+def label_sameness(pairs: Pairs) -> list[dict[str, float]]:
+    cells = pairs.histograms
+    before, after = cells.reference, cells.current
+    sums = (cells.sums(terms) for terms in (before * (before - 1), after * (after - 1), before * after))
+    return [{"same_cell": size} for size in _correlations(pairs, *sums)]
 
 
-def numeric_sameness(pair: NumericPair) -> dict[str, float]:
-    reference, current = pair.numbers
-    before, after = np.maximum(0, reference.ties), np.maximum(0, current.ties)
-    nearest = reference.values.searchsorted(current.values).clip(max=len(before) - 1)
-    shared = float(np.dot(before[nearest] * (reference.values[nearest] == current.values), after.astype(float)))
-    return label_sameness(pair) | {"same_value": _correlation(pair, before, after, shared)}
+def numeric_sameness(pairs: Pairs) -> list[dict[str, float]]:
+    sides = [pair.numbers for pair in pairs.items]
+    ties = {one: np.maximum(0.0, one.ties) for one in dict.fromkeys(chain(*sides))}
+    within = {one: own.dot(own - 1) for one, own in ties.items()}
+
+    def across(reference: NumericSummary, current: NumericSummary) -> Any:
+        nearest = reference.values.searchsorted(current.values)
+        same = reference.values.take(nearest, mode="clip") == current.values
+        return (ties[reference].take(nearest, mode="clip") * same).dot(ties[current])
+
+    sums = np.array([(within[before], within[after], across(before, after)) for before, after in sides]).T
+    found = zip(label_sameness(pairs), _correlations(pairs, *sums), strict=True)
+    return [readings | {"same_value": size} for readings, size in found]
 
 
-def _correlation(pair: Pair, before: NDArray[Any], after: NDArray[Any], agreeing_across: float) -> float:
-    """It is 0 on average for independent rows, and so is often a little negative."""
-    totals = pair.reference.count, pair.current.count
-    usual, within = chance_of_a_tie(before, 0, totals[0]), chance_of_a_tie(after, 0, totals[1])
-    return min(1.0, (usual + within - 2 * agreeing_across / totals[0] / totals[1]) / (1 - usual)) if usual < 1 else 0.0
+def _correlations(pairs: Pairs, before: Floats, after: Floats, across: Floats) -> list[float]:
+    """From the number of ordered pairs of rows that agree: within each side, and across the two.
+
+    It is 0 on average for independent rows, and so is often a little negative.
+    """
+    counts = np.array([(pair.reference.count, pair.current.count) for pair in pairs.items], float).T
+    usual, within = np.array([before, after]) / np.maximum(1, counts * (counts - 1))
+    excess = usual + within - 2 * across / counts[0] / counts[1]
+    return np.divide(excess, 1 - usual, out=np.zeros_like(excess), where=usual < 1).clip(max=1).tolist()  # type: ignore[no-any-return]

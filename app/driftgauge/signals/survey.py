@@ -1,9 +1,14 @@
 """Everything that is measured of a table, or of one segment, before anything is judged."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
 
 from driftgauge.estimators import CannotServe, Estimate
 from driftgauge.options import Options
@@ -11,62 +16,113 @@ from driftgauge.profiles import Segment, Summary
 from driftgauge.signals.dependence import Dependence, measure_dependence
 from driftgauge.signals.duplicates import duplicate_rows
 from driftgauge.signals.fill_signals import lone_null_signals
-from driftgauge.signals.joint_score import JOINT_KEY, joint_columns, measure_joint, numeric_columns
-from driftgauge.signals.measuring import Measurement, measure
+from driftgauge.signals.joint_score import JOINT_METHOD, joint_columns, measure_joint, numeric_columns
+from driftgauge.signals.measuring import Measurement, score
 from driftgauge.signals.quality_signals import quality_readings
-from driftgauge.signals.readings import Readings, segment_name
 from driftgauge.signals.signal import Signal
 from driftgauge.signals.slices.scanning import Scan, scan_for_breaks
 from driftgauge.tables import ColumnType
 
 
-@dataclass(frozen=True)
+class Wanted(NamedTuple):
+    """Some of a survey's readings: those of these columns, and perhaps those of how the columns move together."""
+
+    columns: Set[str]
+    dependence: bool
+
+
+@dataclass
 class Survey:
+    """Make these with `surveys`. Beyond its columns' scores, each thing is measured when it is first asked for."""
+
+    reference: Summary
+    current: Summary
+    types: Mapping[str, ColumnType]
     segment: Segment | None
+    options: Options
     columns: dict[str, Measurement]
-    dependence: list[Dependence]
-    joint: Estimate | CannotServe | None
-    duplicates: Signal | None = None
-    scans: dict[str, Scan] = field(default_factory=dict)
-    quality: Callable[[], dict[str, float]] = field(default=dict, kw_only=True)
 
-    def readings(self) -> Readings:
-        columns = {name: measured.readings() for name, measured in self.columns.items()}
-        for block in self.dependence:
+    def fill(self, name: str) -> list[Signal]:
+        signals = self.columns[name].fill()
+        return [*signals, self._lone_nulls[name]] if name in self._lone_nulls else signals
+
+    @cached_property
+    def dependence(self) -> list[Dependence]:
+        if self.segment is not None:
+            return []
+        automatic = set(self._automatic)
+        names = [name for name in numeric_columns(self.types) if name in automatic]
+        return list(measure_dependence(self.reference, self.current, names))
+
+    @cached_property
+    def joint(self) -> Estimate | CannotServe | None:
+        if self.segment is not None or not self.options.joint:
+            return None
+        return measure_joint(self.reference, self.current, joint_columns(self.types, self.options), self.options)
+
+    @cached_property
+    def duplicates(self) -> Signal | None:
+        return duplicate_rows(self.reference, self.current, self.types) if self.segment is None else None
+
+    @cached_property
+    def scans(self) -> dict[str, Scan]:
+        wanted = self.segment is None and self.options.causes == "all"
+        return scan_for_breaks(self.reference, self.current, self._automatic) if wanted else {}
+
+    def readings(self, wanted: Wanted | None = None) -> dict[str, dict[str, float]]:
+        """By column, with those of the whole table under "". Every score's is there, whatever else is `wanted`."""
+        found = {name: measured.score_readings() for name, measured in self.columns.items()}
+        for name in self.columns.keys() & wanted.columns if wanted else self.columns:
+            found[name] |= {signal.name: signal.size for signal in self.fill(name)} | self.columns[name].readings()
+        for block in self.dependence if wanted is None or wanted.dependence else ():
             for name, readings in block.readings():
-                columns[name].update(readings)
+                found[name].update(readings)
         for name, scan in self.scans.items():
-            columns[name] |= {reading: size for reading, size, _ in scan.readings()}
+            found[name] |= {reading: size for reading, size, _ in scan.readings()}
+        of_table = quality_readings(self.reference, self.current, self.options)
         if isinstance(self.joint, Estimate) and math.isfinite(self.joint.score):
-            _, column, reading = JOINT_KEY
-            columns.setdefault(column, {})[reading] = math.sqrt(self.joint.score)
-        if grouped := [own["same_cell"] for own in columns.values() if "same_cell" in own]:
-            columns.setdefault("", {})["same_cell"] = sorted(grouped)[(len(grouped) - 1) // 2]
-        if self.duplicates:
-            columns.setdefault("", {})[self.duplicates.name] = self.duplicates.size
-        if of_model := self.quality():
-            columns.setdefault("", {}).update(of_model)
-        return {segment_name(self.segment): columns}
+            of_table[JOINT_METHOD] = math.sqrt(self.joint.score)
+        if wanted is None:
+            if grouped := sorted(own["same_cell"] for own in found.values() if "same_cell" in own):
+                of_table["same_cell"] = grouped[(len(grouped) - 1) // 2]
+            if self.duplicates:
+                of_table[self.duplicates.name] = self.duplicates.size
+        return found | {"": found.get("", {}) | of_table} if of_table else found
+
+    @property
+    def _automatic(self) -> list[str]:
+        return [name for name, one in self.columns.items() if one.scored and one.options.threshold is None]
+
+    @cached_property
+    def _lone_nulls(self) -> dict[str, Signal]:
+        signals = lone_null_signals(self.reference, self.current)
+        return {name: signals[name] for name in numeric_columns(self.types) if name in signals} if signals else {}
 
 
-def survey(
-    reference: Summary, current: Summary, types: Mapping[str, ColumnType], options: Options, segment: Segment | None
-) -> Survey:
-    names = list(types)
-    if segment is not None:
-        names = [name for name in names if name not in (options.segment_by or ()) and types[name] != "ignored"]
-    sides = {name: (reference.column_as(name, types[name]), current.column_as(name, types[name])) for name in names}
-    columns = measure(sides, options)
-    numeric = numeric_columns(types)
-    for name, signal in lone_null_signals(reference, current).items():
-        if name in columns and name in numeric:
-            columns[name].fill.append(signal)
-    quality = partial(quality_readings, reference, current, options)
-    if segment is not None:
-        return Survey(segment, columns, [], None, quality=quality)
-    automatic = [name for name in numeric if columns[name].scored and columns[name].options.threshold is None]
-    joint = measure_joint(reference, current, joint_columns(types, options), options) if options.joint else None
-    dependence = list(measure_dependence(reference, current, automatic))
-    searched = (name for name, one in columns.items() if one.scored and one.options.threshold is None)
-    scans = scan_for_breaks(reference, current, searched) if options.causes == "all" else {}
-    return Survey(None, columns, dependence, joint, duplicate_rows(reference, current, types), scans, quality=quality)
+class Sides(NamedTuple):
+    """What to survey: the columns of `types` in a table, or in one of its segments."""
+
+    reference: Summary
+    current: Summary
+    types: Mapping[str, ColumnType]
+    segment: Segment | None = None
+
+
+def surveys(tables: Sequence[Sides], options: Options, wanted: Wanted | None = None) -> list[Survey]:
+    """Their columns are measured together, since each call of numpy has a fixed cost. The `wanted` are kept apart."""
+    options_of = cache(options.for_column)
+    found, by_column = [], defaultdict(list)
+    for reference, current, types, segment in tables:
+        columns = {
+            name: Measurement(reference.column_as(name, kind), current.column_as(name, kind), options_of(name))
+            for name, kind in types.items()
+            if segment is None or (name not in (options.segment_by or ()) and kind != "ignored")
+        }
+        found.append(Survey(reference, current, types, segment, options, columns))
+        for name, measured in columns.items():
+            by_column[name, segment].append(measured)
+    apart = [by_column.pop(key) for key in list(by_column) if wanted and key[0] in wanted.columns]
+    with np.errstate(all="ignore"):  # Values near the largest float overflow, and such figures are left out.
+        score(chain(*apart))
+        score(chain(*by_column.values()))
+    return found

@@ -12,7 +12,7 @@ from driftgauge.profiles import ColumnSummary
 from driftgauge.report import ColumnReport, Finding, FindingKind, Side, Status
 from driftgauge.signals.measuring import Measurement, Scored
 from driftgauge.signals.noise import deviations, noise_shift
-from driftgauge.signals.signal import Shares, unmoved
+from driftgauge.signals.signal import Shares, Signal, unmoved
 from driftgauge.tables import ColumnType
 from driftgauge.verdicts.standards import Standards
 
@@ -31,14 +31,17 @@ NEEDS_REFERENCE = (
 )
 
 
-def judge_column(name: str, kind: ColumnType, measured: Measurement, standards: Standards) -> ColumnReport:
+def judge_column(
+    name: str, kind: ColumnType, measured: Measurement, fill: list[Signal], standards: Standards
+) -> ColumnReport:
     reference, current, options, scored = measured.reference, measured.current, measured.options, measured.scored
     fewest_rows, fewest_values = min(reference.rows, current.rows), min(reference.count, current.count)
     findings, notes, standards.values = [], [], current.count
     if fewest_rows >= options.min_rows and kind not in ("ignored", "empty") and reference.count:
-        findings = _most_telling(standards.findings(measured.fill))
-    if measured.bad_cells and all(one.kind != "type" and one.message != measured.bad_cells for one in findings):
-        notes.append(f"{measured.bad_cells}.")
+        findings = _most_telling(standards.findings(fill))
+    bad_cells = measured.bad_cells_in_words()
+    if bad_cells and all(one.kind != "type" and one.message != bad_cells for one in findings):
+        notes.append(f"{bad_cells}.")
     status: Status = "ok"
     if kind in SKIPPED_BECAUSE:
         status = "skipped"
@@ -86,6 +89,14 @@ def judge_column(name: str, kind: ColumnType, measured: Measurement, standards: 
     )
 
 
+def may_matter(measured: Measurement, fill: list[Signal]) -> bool:
+    """If not, no learned limit but the score's is looked at."""
+    scored = measured.scored
+    if any(signal.size > signal.floor for signal in (*fill, *(scored.signals if scored else ()))):
+        return True
+    return bool(scored and scored.estimate.score > _smallest_score(scored))
+
+
 def raised_without_evidence(threshold: float, score: float, power: int, p_value: float, alpha: float) -> float:
     """The threshold, raised to the score's own noise level if a distribution-free test sees only noise.
 
@@ -105,17 +116,20 @@ def finite(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def _smallest_score(scored: Scored) -> float:
+    return ESTIMATORS[scored.method].score_of_shift(SMALLEST_SHIFT, scored.pair.tuning.base)
+
+
 def _threshold(scored: Scored, standards: Standards) -> float:
     """The score above which a change matters, is beyond noise, and is beyond the column's usual variation."""
     pair, estimate, estimator = scored.pair, scored.estimate, ESTIMATORS[scored.method]
     before, after = pair.counts
     noise = noise_shift(estimate.freedom, standards.alpha, before, after / standards.copies)
     shrinking = 1.5 * (pair.reference.error + pair.current.error) * min(estimate.freedom, 25)
-    floor = estimator.score_of_shift(SMALLEST_SHIFT, pair.tuning.base)
     threshold = max(
         estimator.score_of_shift(max(SMALLEST_SHIFT, noise + shrinking), pair.tuning.base)
         + deviations(standards.alpha) * estimate.standard_error,
-        standards.usual(scored.reading, floor ** (1 / estimator.power)) ** estimator.power,
+        standards.usual(scored.reading, _smallest_score(scored) ** (1 / estimator.power)) ** estimator.power,
     )
     p_value = scored.p_value
     if estimate.score > threshold:

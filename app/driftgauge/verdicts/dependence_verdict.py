@@ -13,9 +13,13 @@ from driftgauge.verdicts.history import History
 _FLOOR = 0.35
 
 
+def may_have_changed(block: Dependence) -> bool:
+    return bool(block.size.max() > _FLOOR)
+
+
 def dependence_findings(block: Dependence, alpha: float, history: History, explained: Set[str]) -> dict[str, Finding]:
     """A finding for each column at fault. Pairs with a column that has drifted by itself are `explained`."""
-    if block.size.max() <= _FLOOR:
+    if not may_have_changed(block):
         return {}
     limits = np.maximum(_FLOOR, deviations(alpha / len(block.names)) * block.noise)
     for first, second in np.argwhere(block.size > limits):

@@ -11,8 +11,11 @@ from driftgauge.profiles.segments import is_pool
 from driftgauge.profiles.summary import SAMPLED_ROWS
 from driftgauge.signals.levels import Levels, levels_of
 from driftgauge.signals.readings import Readings, segment_name
-from driftgauge.signals.survey import survey
+from driftgauge.signals.survey import Sides, Wanted, surveys
+from driftgauge.signals.table_survey import TableSurvey
 from driftgauge.verdicts.absent_segments import share_reading
+from driftgauge.verdicts.column_verdict import may_matter
+from driftgauge.verdicts.dependence_verdict import may_have_changed
 from driftgauge.verdicts.history import FEWEST_WINDOWS
 
 # Windows are left out in this many interleaved groups. Seven would leave out a whole weekday at a time.
@@ -20,22 +23,24 @@ _FOLDS = 8
 _POINTS = 512
 
 
-def learn(reference: Profile, options: Options) -> list[Readings]:
+def learn(reference: Profile, options: Options, judged: TableSurvey | None = None) -> list[Readings]:
+    """If only one table is to be `judged`, limits that it comes nowhere near are not learned."""
     readings: dict[datetime, Readings] = {}
     types = reference.layout.types
     for segment in [None, *filterfalse(is_pool, reference.segments)]:
         windows = _judged_windows(reference, segment, options.min_rows)
         if len(windows) < FEWEST_WINDOWS:
             continue
+        wanted = _near_a_limit(judged, segment) if judged else None
         shrunk = {start: summary.shrink(_POINTS, SAMPLED_ROWS) for start, summary in windows.items()}
         starts = list(shrunk)
         for fold in range(min(_FOLDS, len(starts))):
             left_out = starts[fold::_FOLDS]
             rest = Summary.merge([shrunk[start] for start in starts if start not in left_out], types)
-            for start in left_out:
-                with np.errstate(all="ignore"):
-                    measured = survey(rest, windows[start], types, options, segment)
-                readings.setdefault(start, {}).update(measured.readings())
+            found = surveys([Sides(rest, windows[start], types, segment) for start in left_out], options, wanted)
+            with np.errstate(all="ignore"):
+                for start, survey in zip(left_out, found, strict=True):
+                    readings.setdefault(start, {})[segment_name(segment)] = survey.readings(wanted)
     wholes = full_windows(reference.windows(), options.min_rows)
     for start in readings.keys() & wholes.keys():
         for segment in reference.segments:
@@ -43,6 +48,18 @@ def learn(reference: Profile, options: Options) -> list[Readings]:
             share = share_reading(own.rows if own else 0, wholes[start].rows)
             readings[start].setdefault(segment_name(segment), {}).update(share)
     return list(readings.values())
+
+
+def _near_a_limit(judged: TableSurvey, segment: Segment | None) -> Wanted | None:
+    """None if everything may count: the search for diluted faults, and copied rows, are judged by all the columns."""
+    survey = next((part for part in judged.parts if part.segment == segment), None)
+    if survey is None:
+        return Wanted(set(), dependence=False)
+    with np.errstate(all="ignore"):
+        if survey.scans or (survey.duplicates and survey.duplicates.size > survey.duplicates.floor):
+            return None
+        columns = {name for name, measured in survey.columns.items() if may_matter(measured, survey.fill(name))}
+        return Wanted(columns, any(map(may_have_changed, survey.dependence)))
 
 
 def reference_levels(reference: Profile, options: Options) -> dict[datetime, Levels]:

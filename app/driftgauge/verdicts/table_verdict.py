@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from driftgauge.options import Options
-from driftgauge.profiles import ColumnSummary, Part, Profile, Segment, Summary
-from driftgauge.profiles.comparable import comparable
+from driftgauge.profiles import ColumnSummary, Profile, Segment, Summary
 from driftgauge.profiles.segments import is_pool
 from driftgauge.report import ColumnReport, Finding, JointReport, Report, Rows, SegmentReport, Side, overall_status
 from driftgauge.signals.duplicates import DUPLICATES
 from driftgauge.signals.joint_score import joint_columns
 from driftgauge.signals.readings import WHOLE_TABLE, Readings, segment_name
-from driftgauge.signals.survey import Survey, survey
+from driftgauge.signals.survey import Survey
+from driftgauge.signals.table_survey import TableSurvey
 from driftgauge.tables import ColumnType, timestamp_columns
 from driftgauge.verdicts.absent_segments import absence_finding, absent_segments, share_reading
 from driftgauge.verdicts.cause_verdict import add_diluted, explain
@@ -30,7 +30,6 @@ from driftgauge.wording import counted, quoted
 FALSE_ALARM_RATE = 0.005
 _TESTS_PER_COLUMN = 6
 _COUNTS = ("count", "nulls", "infinities", "unparsable")
-_NO_ROWS = Summary(0, {}, 0)
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,8 @@ class Verdict:
         readings: Readings = {}
         parts = [self.report.columns, *(segment.columns for segment in self.report.segments)]
         for surveyed, columns in zip(self.surveys, parts, strict=True):
-            readings |= surveyed.readings()
+            with np.errstate(all="ignore"):
+                readings[segment_name(surveyed.segment)] = surveyed.readings()
             for column in columns if without_drifted else ():
                 if column.status == "drifted":
                     readings[segment_name(surveyed.segment)].pop(column.column, None)
@@ -63,16 +63,13 @@ class Verdict:
         return readings
 
 
-def judge(reference: Profile, current: Profile, options: Options, history: History) -> Verdict:
-    reference, current = (side.under(options.model.roles if options.model else None) for side in (reference, current))
+def judge(surveyed: TableSurvey, options: Options, history: History) -> Verdict:
+    reference, current, (whole, *segments) = surveyed
     types = reference.layout.types
-    [(reference, current)] = comparable([(reference, current)])
-    segments = list(dict.fromkeys([*reference.segments, *current.segments]))
     # The segments together get as much of the rate as the whole table does, however many they are.
     alpha = FALSE_ALARM_RATE / (_TESTS_PER_COLUMN * max(1, len(types))) / (2 if segments else 1)
 
     with np.errstate(all="ignore"):  # Values near the largest float overflow, and such figures are left out.
-        whole = survey(reference.whole, current.whole, types, options, None)
         enough = min(reference.rows, current.rows) >= options.min_rows
         signals = [whole.duplicates] if whole.duplicates and enough else []
         duplicates = Standards(alpha, history, WHOLE_TABLE, "", values=current.rows).findings(signals)
@@ -81,14 +78,11 @@ def judge(reference: Profile, current: Profile, options: Options, history: Histo
         _add_dependence(columns, whole, history, alpha)
         _add_schema_changes(columns, reference, current, options)
         joint = _judge_joint(whole, columns, types, options, history, alpha)
-        surveys, segment_reports = [whole], []
-        present = {name: kind for name, kind in types.items() if name in current.whole.columns}
-        for segment in segments:
-            sides = [side.parts.get(Part(None, segment), _NO_ROWS) for side in (reference, current)]
-            # A pool holds other segments on each side, so it is only counted.
-            surveys.append(survey(_NO_ROWS if is_pool(segment) else sides[0], sides[1], present, options, segment))
-            judged = _judge_columns(surveys[-1], types, history, alpha / len(segments), copies)
-            segment_reports.append(_segment_report(segment, sides, list(judged.values()), options))
+        segment_reports = []
+        for part in segments:
+            judged = _judge_columns(part, types, history, alpha / len(segments), copies)
+            sides = surveyed.summaries(part.segment)
+            segment_reports.append(_segment_report(part.segment or (), sides, list(judged.values()), options))
         if options.causes != "none":
             # A fault that a declared segment has told of is not told again.
             told = {one.column for segment in segment_reports for one in segment.columns if one.status == "drifted"}
@@ -112,7 +106,7 @@ def judge(reference: Profile, current: Profile, options: Options, history: Histo
         history_windows=history.windows if history.windows >= FEWEST_WINDOWS else 0,
         notes=_history_notes(history, options) + _pool_notes(current),
     )
-    return Verdict(with_quality(report, reference, current, options, history), surveys, absent)
+    return Verdict(with_quality(report, reference, current, options, history), surveyed.parts, absent)
 
 
 def unjudged(current: Profile, reason: str) -> Report:
@@ -136,7 +130,9 @@ def _judge_columns(
 ) -> dict[str, ColumnReport]:
     segment = segment_name(surveyed.segment)
     return {
-        name: judge_column(name, types[name], measured, Standards(alpha, history, segment, name, copies))
+        name: judge_column(
+            name, types[name], measured, surveyed.fill(name), Standards(alpha, history, segment, name, copies)
+        )
         for name, measured in surveyed.columns.items()
     }
 

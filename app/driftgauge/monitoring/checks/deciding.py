@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from driftgauge.monitoring.alerts.alert_rules import AlertKey, Course, Observation, follow, still_open
 from driftgauge.monitoring.alerts.lessons import excused
 from driftgauge.monitoring.alerts.observations import observe
+from driftgauge.monitoring.checks.ahead import surveyed_ahead
 from driftgauge.monitoring.checks.judging import compared
 from driftgauge.monitoring.checks.past.following import with_past_judged
 from driftgauge.monitoring.checks.past.frozen import frozen_findings
@@ -46,8 +47,8 @@ def decide(run: Iterable[Due], state: State) -> Iterator[Decision]:
 
     `run` follows the windows of `state`, which is brought up to date along the way.
     """
-    for due in run:
-        report, readings, trail = compared(due, state)
+    for due, surveyed in surveyed_ahead(run):
+        report, readings, trail = compared(due, surveyed, state)
         if not due.closed:
             yield Decision(due, report and excused(report, state.lessons, due.start, due.options), None, [])
             continue

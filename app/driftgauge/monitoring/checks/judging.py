@@ -16,6 +16,7 @@ from driftgauge.profiles import Profile
 from driftgauge.report import Report
 from driftgauge.signals.levels import levels_of
 from driftgauge.signals.readings import WHOLE_TABLE, Readings
+from driftgauge.signals.table_survey import TableSurvey, survey_tables
 from driftgauge.verdicts import History, Verdict, judge
 from driftgauge.verdicts.quality_verdict import with_quality
 from driftgauge.verdicts.rule_verdict import judge_rules_alone, with_rules
@@ -32,8 +33,11 @@ class Compared(NamedTuple):
     trail: Trail | None
 
 
-def compared(due: Due, state: State) -> Compared:
-    """Against a reference a report seldom changes unless its rows do. Against past windows it changes with theirs."""
+def compared(due: Due, surveyed: TableSurvey | None, state: State) -> Compared:
+    """Against a reference a report seldom changes unless its rows do. Against past windows it changes with theirs.
+
+    `surveyed` is the window's own rows against its reference, if those have been measured ahead.
+    """
     options = due.options
     waiting, earlier = waiting_windows(state), trailed_before(due, state)
     if sum(window.rows for window in waiting) + due.rows < options.min_rows:
@@ -58,7 +62,7 @@ def compared(due: Due, state: State) -> Compared:
         return Compared(*relabelled(due, state), due.trail)  # The windows that it was compared with have expired.
     thin = current.rows < options.min_rows
     trail = Trail(levels_of(current.whole, options.min_rows), suspected=suspected, joined_from=first, thin=thin)
-    report, readings, trail = _judged(current, baseline, trail, options)
+    report, readings, trail = _judged(current, baseline, None if joined else surveyed, trail, options)
     report = report if report.quality else with_quality(report, None, own, options, History())
     if joined:
         report.notes.append(joining_in_words(len(joined), current.rows))
@@ -67,14 +71,15 @@ def compared(due: Due, state: State) -> Compared:
 
 
 def _judged(
-    current: Profile, baseline: Baseline, trail: Trail, options: MonitorOptions
+    current: Profile, baseline: Baseline, surveyed: TableSurvey | None, trail: Trail, options: MonitorOptions
 ) -> tuple[Report, Readings | None, Trail]:
     """Only a baseline of past windows has readings, which later windows learn from."""
     if baseline.profile is None:
         reason = baseline.warming_up or "The baseline's windows are no longer stored."
         return (unjudged(current, reason), None, trail)
     suspicions = Suspicions(trail.suspected)
-    verdict = judge(baseline.profile, current, options, replace(baseline.history, suspicions=suspicions))
+    surveyed = surveyed or survey_tables(baseline.profile, [current], options)[0]
+    verdict = judge(surveyed, options, replace(baseline.history, suspicions=suspicions))
     if baseline.warming_up:
         return (unjudged(current, baseline.warming_up), _rounded(verdict.readings(without_drifted=False)), trail)
     drifted = {
@@ -98,9 +103,9 @@ def _judged(
 def _excess(verdict: Verdict, history: History) -> dict[str, float]:
     found: dict[str, float] = {}
     for name, measured in verdict.surveys[0].columns.items():
-        if measured.scored and (size := measured.score_reading) is not None:
-            excess = history.deviations((WHOLE_TABLE, name, measured.scored.reading), size)
-            found |= {} if excess is None else {name: round(excess, 1)}
+        for reading, size in measured.score_readings().items():
+            if (excess := history.deviations((WHOLE_TABLE, name, reading), size)) is not None:
+                found[name] = round(excess, 1)
     return found
 
 
