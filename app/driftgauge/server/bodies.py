@@ -2,8 +2,8 @@
 
 import asyncio
 import io
-from collections.abc import AsyncIterator
-from contextlib import nullcontext
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -11,7 +11,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from driftgauge.comparing.profiling import Upload
-from driftgauge.errors import InputError, TooLargeError
+from driftgauge.errors import DriftgaugeError, InputError, TooLargeError
 from driftgauge.options import M, Options, from_text, validated
 from driftgauge.server.admission import LIGHT_BYTES, Admission
 from driftgauge.server.service import Served
@@ -19,62 +19,102 @@ from driftgauge.tables import Limits, may_unpack_past, parse_json, unpack
 from driftgauge.wording import quoted
 
 _LONGEST_OPTION = 2**22
-_FORM_CHUNK = 2**18
 _LONGEST_FILE_NAME = 200
+
+# The fields and files of a multipart body.
+Parts = list[tuple[str, str | Upload]]
+
+
+class _Arrival:
+    """A body as it comes in, within the limits on its own size and on what the server holds."""
+
+    def __init__(self, request: Request, limits: Limits) -> None:
+        state = request.app.state
+        if not hasattr(state, "admission"):
+            state.admission = Admission(limits)
+        limits.check("max_body_bytes", int(request.headers.get("content-length", 0)))
+        self._request, self._limits = request, limits
+        self._admission: Admission = state.admission
+        self._size = 0
+        self.media_type = request.headers.get("content-type", "").lower()
+
+    @asynccontextmanager
+    async def whole(self) -> AsyncIterator[Upload]:
+        """The body, once it is this request's turn if the body is heavy."""
+        with self._admission.holding() as grown_to, io.BytesIO() as received:
+            async for chunk in self._chunks(grown_to):
+                received.write(chunk)
+            body = Upload(received.getvalue(), self.media_type)
+            heavy = self.media_type.startswith("multipart/") or may_unpack_past(body.data, LIGHT_BYTES)
+            async with self._turn() if heavy else nullcontext():
+                yield body
+
+    @asynccontextmanager
+    async def in_parts(self) -> AsyncIterator[Parts]:
+        """The parts, once it is this request's turn. They are split as they arrive, so the whole is never held."""
+        with self._admission.holding() as grown_to:
+            parts = await _split(self._request, self._chunks(grown_to), self._limits.max_body_bytes)
+            async with self._turn():
+                yield parts
+
+    async def _chunks(self, grown_to: Callable[[int], None]) -> AsyncGenerator[bytes, None]:
+        async for chunk in self._request.stream():
+            self._size += len(chunk)
+            self._limits.check("max_body_bytes", self._size)
+            grown_to(self._size)
+            yield chunk
+
+    def _turn(self) -> AbstractAsyncContextManager[None]:
+        # A small file that is packed may be heavy all the same, so it takes a turn, but it is never refused one.
+        return self._admission.turn(refusable=self._size > LIGHT_BYTES)
 
 
 async def _read(request: Request, service: Served) -> AsyncIterator[Upload]:
-    """The body, once it is this request's turn if the body is heavy."""
-    limits, state = service.settings, request.app.state
-    if not hasattr(state, "admission"):
-        state.admission = Admission(limits)
-    limits.check("max_body_bytes", int(request.headers.get("content-length", 0)))
-    with state.admission.holding() as grown_to, io.BytesIO() as received:
-        async for chunk in request.stream():
-            received.write(chunk)
-            limits.check("max_body_bytes", received.tell())
-            grown_to(received.tell())
-        body = Upload(received.getvalue(), request.headers.get("content-type", "").lower())
-        # A small file that is packed may be heavy all the same, so it takes a turn, but it is never refused one.
-        heavy = body.media_type.startswith("multipart/") or may_unpack_past(body.data, LIGHT_BYTES)
-        async with state.admission.turn(refusable=len(body.data) > LIGHT_BYTES) if heavy else nullcontext():
-            yield body
+    async with _Arrival(request, service.settings).whole() as body:
+        yield body
+
+
+async def _read_any(request: Request, service: Served) -> AsyncIterator[Upload | Parts]:
+    arrival = _Arrival(request, service.settings)
+    async with arrival.in_parts() if arrival.media_type.startswith("multipart/form-data") else arrival.whole() as sent:
+        yield sent
 
 
 Body = Annotated[Upload, Depends(_read, scope="function")]
+BodyOrParts = Annotated[Upload | Parts, Depends(_read_any, scope="function")]
 
 
-async def parts_of(request: Request, body: Upload) -> list[tuple[str, str | Upload]]:
-    """The fields and files of a multipart body."""
-
-    async def chunks() -> Any:
-        for start in range(0, len(body.data), _FORM_CHUNK):
-            yield body.data[start : start + _FORM_CHUNK]
+async def parts_of(request: Request, body: Upload) -> Parts:
+    async def chunks() -> AsyncGenerator[bytes, None]:
+        for start in range(0, len(body.data), 2**18):
+            yield body.data[start : start + 2**18]
             await asyncio.sleep(0)  # Other requests are served meanwhile.
 
-    parser = MultiPartParser(request.headers, chunks(), max_part_size=len(body.data))
-    parser.spool_max_size = len(body.data)  # The files are wanted in memory, so a turn on the disk would gain nothing.
+    return await _split(request, chunks(), len(body.data))
+
+
+async def _split(request: Request, chunks: AsyncGenerator[bytes, None], most_bytes: int) -> Parts:
+    parser = MultiPartParser(request.headers, chunks, max_part_size=most_bytes)
+    parser.spool_max_size = most_bytes  # The files are wanted in memory, so a turn on the disk would gain nothing.
     try:
         form = await parser.parse()
+    except DriftgaugeError:
+        raise
     except (MultiPartException, ValueError, LookupError) as error:
         raise InputError(f"The multipart body cannot be read: {error} Send each table as a file.") from None
-    try:
-        return [(name, part if isinstance(part, str) else await _upload(part)) for name, part in form.multi_items()]
-    finally:
-        await form.close()
+    return [(name, part if isinstance(part, str) else await _upload(part)) for name, part in form.multi_items()]
 
 
 async def _upload(file: UploadFile) -> Upload:
     name = "".join(filter(str.isprintable, (file.filename or "")[-_LONGEST_FILE_NAME:]))
-    return Upload(await file.read(), (file.content_type or "").lower(), name=name)
+    with file.file:
+        return Upload(await file.read(), (file.content_type or "").lower(), name=name)
 
 
-async def _read_form(request: Request, body: Body) -> dict[str, Any] | None:
-    """A multipart body's files, and its other fields as options."""
-    if not body.media_type.startswith("multipart/form-data"):
-        return None
+def fields_of(parts: Parts) -> dict[str, Any]:
+    """The files, and the other fields as options."""
     fields: dict[str, Any] = {}
-    for name, value in await parts_of(request, body):
+    for name, value in parts:
         if name in fields:
             raise InputError(f"The field {quoted(name)} is given twice. Give it once.", field=name)
         if isinstance(value, Upload):
@@ -86,9 +126,6 @@ async def _read_form(request: Request, body: Body) -> dict[str, Any] | None:
         else:
             fields[name] = from_text(Options, name, value)
     return fields
-
-
-Form = Annotated[dict[str, Any] | None, Depends(_read_form)]
 
 
 def json_of(body: Upload, limits: Limits) -> Any:

@@ -17,7 +17,7 @@ from driftgauge.options import Base, Options, validated
 from driftgauge.replies import Method
 from driftgauge.server import presenting
 from driftgauge.server.api.documenting import FILE_SCHEMA, TABLE_SCHEMA, json_body
-from driftgauge.server.bodies import Body, Form, json_of, parsed
+from driftgauge.server.bodies import Body, BodyOrParts, Parts, fields_of, json_of, parsed
 from driftgauge.server.service import Served
 
 router = APIRouter(tags=["Measuring"])
@@ -69,9 +69,9 @@ _COMPARE_BODY["requestBody"]["content"]["multipart/form-data"] = {
 
 
 @router.post("/compare", openapi_extra=_COMPARE_BODY)
-def compare(service: Served, body: Body, form: Form) -> replies.Check:
+def compare(service: Served, sent: BodyOrParts) -> replies.Check:
     """Compare two tables, store the check, and return its report."""
-    fields = json_of(body, service.settings) if form is None else _with_options_spread(form, service)
+    fields = json_of(sent, service.settings) if isinstance(sent, Upload) else _with_options_spread(sent, service)
     if not isinstance(fields, dict):
         raise InputError('Send {"reference": TABLE, "current": TABLE}, with any options beside them.')
     tables = [fields.pop(side, None) for side in ("reference", "current")]
@@ -136,7 +136,8 @@ async def list_methods() -> replies.Items[Method]:
     return replies.Items(items=[*methods, gaussian], next=None)
 
 
-def _with_options_spread(form: dict[str, Any], service: Served) -> dict[str, Any]:
+def _with_options_spread(parts: Parts, service: Served) -> dict[str, Any]:
+    form = fields_of(parts)
     options = form.pop("options", None) or {}
     if isinstance(options, Upload):
         options = json_of(options, service.settings)

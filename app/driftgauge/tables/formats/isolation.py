@@ -18,6 +18,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from driftgauge.errors import InputError, TooLargeError
+from driftgauge.tables.formats.piping import receive, send, widen
 from driftgauge.tables.limits import Limits
 from driftgauge.tables.reading import Reading, ReadOptions, Table
 
@@ -50,7 +51,7 @@ def read_isolated(read: Reader, data: bytes, reading: Reading) -> Table:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             pickle.dump((read, data, _only_what_is_read(reading)), child.stdin)
             child.stdin.flush()
-            answer, reusable = pickle.load(child.stdout)
+            answer, reusable = receive(child.stdout, _allowance(data, limits)), pickle.load(child.stdout)
     finally:
         late = deadline.finished.is_set()
         deadline.cancel()
@@ -84,17 +85,19 @@ def serve() -> None:
             read, data, reading = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
-        _cap_memory(reading.limits.max_unpacked_bytes + 2 * len(data))
+        _cap_memory(_allowance(data, reading.limits))
         try:
             answer = read(data, reading)
         except InputError as error:
             answer = error
-        # Without its memo, the pickler lets go of each column's copy as soon as that is written.
-        pickler = pickle.Pickler(answers)
-        pickler.fast = True
-        pickler.dump((answer, _memory_used() - at_start <= _MOST_GROWTH))
+        send(answer, answers)
         del data, answer
+        pickle.dump(_memory_used() - at_start <= _MOST_GROWTH, answers)
         answers.flush()
+
+
+def _allowance(data: bytes, limits: Limits) -> int:
+    return limits.max_unpacked_bytes + 2 * len(data) + _SPARE_BYTES
 
 
 def _cap_memory(allowance: int) -> None:
@@ -103,7 +106,7 @@ def _cap_memory(allowance: int) -> None:
         import resource
 
         ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
-        cap = _memory_used() + allowance + _SPARE_BYTES
+        cap = _memory_used() + allowance
         resource.setrlimit(resource.RLIMIT_DATA, (cap if ceiling < 0 else min(cap, ceiling), ceiling))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
@@ -131,13 +134,17 @@ def _take_child() -> "subprocess.Popen[bytes]":
 
 def _new_child() -> "subprocess.Popen[bytes]":
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("DRIFTGAUGE_")}
-    return subprocess.Popen(
+    child = subprocess.Popen(
         [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env=inherited | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), **_CHILD_SETTINGS},
     )
+    assert child.stdin and child.stdout
+    widen(child.stdin)
+    widen(child.stdout)
+    return child
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:
