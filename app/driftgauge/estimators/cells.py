@@ -3,7 +3,7 @@
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -62,12 +62,16 @@ class NumericCells(Cells):
         return "values from {} to {}".format(*numbers(edges[cell - 1], edges[cell]))
 
     def histogram(self) -> Histogram:
-        # Counts from a shrunk summary can end in a half. Rounding their running total keeps the sum right.
-        reference, current = (
-            (np.diff(np.floor(side.cumsum()), prepend=0) if side.dtype.kind == "f" else side).tolist()
-            for side in (self.reference, self.current)
-        )
-        return Histogram(edges=self.edges, reference=reference, current=current)
+        return Histogram(edges=self.edges, reference=_whole(self.reference), current=_whole(self.current))
+
+
+def _whole(counts: NDArray[Any]) -> Any:
+    """Counts from a shrunk summary can end in a half. Rounding their running total keeps the sum right."""
+    if counts.dtype.kind != "f":
+        return counts.tolist()
+    totals = counts.cumsum().astype(np.int64)
+    totals[1:] -= totals[:-1].copy()
+    return totals.tolist()
 
 
 class Histograms:
@@ -91,24 +95,35 @@ class Histograms:
 
 
 def numeric_cells(
-    reference: NumericSummary, current: NumericSummary, bins: int | tuple[float, ...] | None, binning: str
-) -> NumericCells:
-    if isinstance(bins, tuple):
-        edges = list(bins)
-    else:
-        bins = bins or min(DEFAULT_BINS, max(2, min(reference.count, current.count) // _ROWS_PER_BIN))
-        marks = reference.quantiles(_edge_shares(bins))
-        if binning == "uniform":
-            along = np.linspace(0, 1, bins + 1)
-            marks = np.clip(marks[0] * (1 - along) + marks[-1] * along, marks[0], marks[-1])
-        edges = marks.tolist()
-        edges[0] = math.nextafter(edges[0], _LOWEST)
-        for value in reference.heavy_values(1 / bins).tolist():
-            edges += math.nextafter(value, _LOWEST), value
-        edges = sorted(dict.fromkeys(edges))
-    bounds = np.array([-math.inf, *edges, math.inf])
-    before, after = reference.at_most(bounds), current.at_most(bounds)
-    return NumericCells(before[1:] - before[:-1], after[1:] - after[:-1], edges)
+    columns: Iterable[tuple[NumericSummary, NumericSummary]], bins: int | tuple[float, ...] | None, binning: str
+) -> Iterator[NumericCells]:
+    """Of each reference and current column. A reference that recurs is cut once."""
+    cuts: dict[tuple[NumericSummary, object], tuple[list[float], Floats, NDArray[Any]]] = {}
+    for reference, current in columns:
+        own = bins or min(DEFAULT_BINS, max(2, min(reference.count, current.count) // _ROWS_PER_BIN))
+        if (reference, own) not in cuts:
+            edges = list(own) if isinstance(own, tuple) else _edges(reference, own, binning)
+            bounds = np.array([-math.inf, *edges, math.inf])
+            cuts[reference, own] = edges, bounds, _between(reference, bounds)
+        edges, bounds, before = cuts[reference, own]
+        yield NumericCells(before, _between(current, bounds), edges)
+
+
+def _edges(reference: NumericSummary, bins: int, binning: str) -> list[float]:
+    marks = reference.quantiles(_edge_shares(bins))
+    if binning == "uniform":
+        along = np.linspace(0, 1, bins + 1)
+        marks = np.clip(marks[0] * (1 - along) + marks[-1] * along, marks[0], marks[-1])
+    edges = marks.tolist()
+    edges[0] = math.nextafter(edges[0], _LOWEST)
+    for value in reference.heavy_values(1 / bins).tolist():
+        edges += math.nextafter(value, _LOWEST), value
+    return sorted(dict.fromkeys(edges))
+
+
+def _between(column: NumericSummary, bounds: Floats) -> NDArray[Any]:
+    ranks = column.at_most(bounds)
+    return ranks[1:] - ranks[:-1]  # type: ignore[no-any-return]
 
 
 def just_below(values: Floats) -> Floats:

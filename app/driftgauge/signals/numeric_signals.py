@@ -12,7 +12,7 @@ from driftgauge.estimators.pair import NumericPair, Tuning
 from driftgauge.profiles import NumericSummary
 from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.report import FindingKind
-from driftgauge.signals.fill_signals import NEVER
+from driftgauge.signals.landmarks import GRID, MIDDLE, Landmarks, usual_step
 from driftgauge.signals.noise import score_test, share_test
 from driftgauge.signals.piles import may_be_piled, stuck_value
 from driftgauge.signals.precision import aligned
@@ -26,15 +26,9 @@ _SPREAD_FLOOR = math.log(1.25)
 _FAR_FLOOR = 0.01
 _SIGN_FLOOR = 0.002
 _OFF_GRID_FLOOR = 0.5
-# Had there been a value between two that each came this often, it would have been seen.
-_WELL_TRODDEN = 5
 # Flags and class codes take no more values than this.
 _FEW_VALUES = 5
-_GRID = (np.arange(40) + 0.5) / 40
-_MIDDLE = len(_GRID) // 2
-_TAILS = np.array([0.005, 0.995])
 _BULK = np.array([0.05, 0.95])
-_GRID_AND_TAILS = np.append(_GRID, _TAILS)
 # Past this ratio a spread has simply collapsed or exploded.
 _WIDEST_RATIO = 1e6
 # Rows that come in groups do not make a spread this many times wider or narrower.
@@ -43,15 +37,17 @@ WILD_RANGES = 10.0
 
 
 def numeric_pairs(columns: Sequence[tuple[NumericSummary, NumericSummary]], tuning: Tuning) -> list[NumericPair]:
-    both = (aligned(*sides) for sides in columns)
-    return [NumericPair(*sides, numeric_cells(*sides, tuning.bins, tuning.binning), tuning) for sides in both]
+    columns = aligned(columns)
+    found = zip(columns, numeric_cells(columns, tuning.bins, tuning.binning), strict=True)
+    return [NumericPair(reference, current, cells, tuning) for (reference, current), cells in found]
 
 
 def numeric_signals(pairs: Sequence[NumericPair]) -> Iterator[list[Signal]]:
     """Each column's signals. The arrays here have a row for each column."""
     columns = [pair.numbers for pair in pairs]
-    marks = np.array([reference.quantiles(_GRID_AND_TAILS) for reference, _ in columns])
-    before, after = marks[:, :-2], np.array([current.quantiles(_GRID) for _, current in columns])
+    prepared = {reference: Landmarks(reference) for reference in dict.fromkeys(pair.reference for pair in pairs)}
+    landmarks = [prepared[reference] for reference, _ in columns]
+    before, after = np.array([one.grid for one in landmarks]), np.array([side.quantiles(GRID) for _, side in columns])
     points = np.hstack([before, after])
     edges = np.hstack([points, just_below(points), np.full((len(points), 2), [-np.inf, np.inf])])
     edges.sort()
@@ -59,35 +55,31 @@ def numeric_signals(pairs: Sequence[NumericPair]) -> Iterator[list[Signal]]:
     counts = ranks[:, :, 1:] - ranks[:, :, :-1]
     below = (ranks[:, 0, 1:] + ranks[:, 0, :-1]) / 2
     lifts = np.einsum("ij,ij->i", below, counts[:, 1]) / ranks[:, 0, -1] / ranks[:, 1, -1] - 0.5
-    # Twice as far from the median as the reference's tails reach.
-    reaches = marks[:, -2:] + (marks[:, -2:] - before[:, _MIDDLE, None])
     # A value that might be stuck is on the grid, and so has a cell to itself.
     was, now = (counts / ranks[:, :, -1:]).transpose(1, 0, 2)
     piled = may_be_piled(was, now)
-    figures = zip(*(one.tolist() for one in (lifts, _spread_ratios(before, after), *reaches.T, piled)), strict=True)
-    for index, own in enumerate(figures):
-        yield _Change(*columns[index], before[index], after[index], counts[index], *own).signals()
+    figures = zip(*(one.tolist() for one in (lifts, _spread_ratios(before, after), piled)), strict=True)
+    for sides, marks, grid, cells, own in zip(columns, landmarks, after, counts, figures, strict=True):
+        yield _Change(*sides, marks, grid, cells, *own).signals()
 
 
 @dataclass
 class _Change:
-    """One column's quantiles on `_GRID`, and each side's counts in the cells that those mark off."""
+    """One column's quantiles on `GRID`, and each side's counts in the cells that those mark off."""
 
     reference: NumericSummary
     current: NumericSummary
-    before: Floats
+    marks: Landmarks
     after: Floats
     counts: Floats
     lift: float
     ratio: float
-    low: float
-    high: float
     piled: bool
 
     def signals(self) -> list[Signal]:
-        reference, current = self.reference, self.current
-        shift, spread, error = abs(self.lift), abs(math.log(self.ratio)), reference.error + current.error
-        far = self._far().gain if self.low > current.values.item(0) or self.high < current.values.item(-1) else 0.0
+        reference, current, marks = self.reference, self.current, self.marks
+        shift, spread, error = abs(self.lift), abs(math.log(self.ratio)), marks.error + current.error
+        far = self._far().gain if marks.low > current.values.item(0) or marks.high < current.values.item(-1) else 0.0
         signals = [
             Signal(
                 "shift",
@@ -111,11 +103,11 @@ class _Change:
             ),
             Signal("out_of_range", far, _FAR_FLOOR, self._far_test, self._far_in_words, sameness="same_cell"),
             self._wild() if far else unmoved("wild"),
-            stuck_value(reference, current, self.before) if self.piled else unmoved("stuck"),
-            *_wrong_sign(reference, current),
+            stuck_value(reference, current, marks.grid) if self.piled else unmoved("stuck"),
+            *_wrong_sign(marks, current),
             *_rare_value(reference, current),
         ]
-        if (shift > _SHIFT_FLOOR or spread > _SPREAD_FLOOR) and (off := _off_grid(reference, current)):
+        if (shift > _SHIFT_FLOOR or spread > _SPREAD_FLOOR) and (off := _off_grid(marks, current)):
             share = percent(off.after_count / current.count)
             moved = f"{share} of values lie between those that the column has always taken: recalibrated?"
             signals.append(
@@ -124,9 +116,9 @@ class _Change:
         return signals
 
     def _far(self) -> Shares:
-        reference, current = self.reference, self.current
-        inside = int(reference.fewest_between(self.low, self.high)), int(current.most_between(self.low, self.high))
-        return Shares(reference.count - inside[0], reference.count, current.count - inside[1], current.count)
+        marks, count = self.marks, self.current.count
+        inside = int(self.current.most_between(marks.low, marks.high))
+        return Shares(marks.far_rows, self.reference.count, count - inside, count)
 
     def _far_test(self) -> float:
         return self._far().test()
@@ -166,7 +158,7 @@ class _Change:
 
     @cached_property
     def _unit(self) -> tuple[FindingKind, str] | None:
-        words = _change_of_unit(self.before.tolist(), self.after.tolist())
+        words = _change_of_unit(self.marks.grid.tolist(), self.after.tolist())
         return ("unit", words) if words else None
 
     def _shift_in_words(self) -> tuple[FindingKind, str]:
@@ -186,9 +178,9 @@ class _Change:
         if self._unit:
             return self._unit
         far = self._far()
-        above = self.current.below(self.low) < far.after_count / 2
+        above = self.current.below(self.marks.low) < far.after_count / 2
         furthest = self.current.values.item(-1 if above else 0)
-        low, high, extreme = numbers(*self.reference.quantiles(_TAILS).tolist(), furthest)
+        low, high, extreme = numbers(*self.marks.tails, furthest)
         return (
             "out_of_range",
             f"{percent(far.after)} of values are far outside the usual range of {low} to {high}, "
@@ -196,21 +188,16 @@ class _Change:
         )
 
 
-def _wrong_sign(reference: NumericSummary, current: NumericSummary) -> list[Signal]:
+def _wrong_sign(marks: Landmarks, current: NumericSummary) -> list[Signal]:
     """In a column that has always had one sign, the values with the other."""
-    median = reference.median
-    sign, word = (1, "negative") if median > 0 or reference.values.item(0) >= 0 else (-1, "positive")
-    nearest = sign * reference.values.item(0 if sign > 0 else -1)
-    # What is below 0 by rounding alone is not.
-    edge = -1e-6 * abs(median) - 1e-12
-    span = (-math.inf, edge) if sign > 0 else (-edge, math.inf)
-    before = int(reference.most_between(*span)) if nearest <= edge else 0
-    if before > NEVER * reference.count:
+    if (other := marks.other_sign) is None:
         return []
-    if sign * current.values.item(0 if sign > 0 else -1) > edge:
+    if current.values.item(0) > other.highest or current.values.item(-1) < other.lowest:
         return [unmoved("sign")]
-    wrong = Shares(before, reference.count, int(current.fewest_between(*span)), current.count)
-    message = f"{percent(wrong.after)} of values are {word}, where {'hardly any' if before else 'none'} ever were"
+    now = int(current.fewest_between(other.lowest, other.highest))
+    wrong = Shares(other.rows, marks.column.count, now, current.count)
+    usually = "hardly any" if other.rows else "none"
+    message = f"{percent(wrong.after)} of values are {other.name}, where {usually} ever were"
     return [Signal("sign", wrong.gain, _SIGN_FLOOR, wrong.test, lambda: ("out_of_range", message), minor=True)]
 
 
@@ -226,33 +213,27 @@ def _rare_value(reference: NumericSummary, current: NumericSummary) -> list[Sign
     return [rare_share_signal(before, after, in_words)]
 
 
-def _off_grid(reference: NumericSummary, current: NumericSummary) -> Shares | None:
+def _off_grid(marks: Landmarks, current: NumericSummary) -> Shares | None:
     """For a column that takes few values, the share of new ones where it has taken many. A thin tail has gaps anyway.
 
     A season moves a sensor's readings along its grid of values, and a change of offset or scale moves them off it.
     """
-    inner = reference.ties[1:-1] if reference.complete and 4 * len(reference.values) < reference.count else np.empty(0)
-    if not (current.complete and 4 * len(inner) < inner.sum()):
+    if not (current.complete and (steps := marks.steps)):
         return None
-    above = reference.values.searchsorted(current.values).clip(1, len(reference.values) - 1)
-    inside = (current.values > reference.values[0]) & (current.values < reference.values[-1])
-    inside &= np.minimum(reference.ties[above - 1], reference.ties[above]) >= _WELL_TRODDEN
+    known = marks.column.values
+    above = known.searchsorted(current.values)
+    inside = steps.trodden.take(above) & (current.values < known.item(-1))
     values, counts, above = current.values[inside], current.ties[inside], above[inside]
     # A finer grid is only more decimals.
-    if len(values) < 3 or _usual_step(current) < 0.6 * _usual_step(reference):
+    if len(values) < 3 or usual_step(current) < 0.6 * steps.usual:
         return None
-    distances = np.minimum(reference.values[above] - values, values - reference.values[above - 1])
-    new = counts[distances > 1e-6 * np.abs(values)].sum()
-    return Shares(int((inner == 1).sum()), int(inner.sum()), int(new), int(counts.sum()))
-
-
-def _usual_step(column: NumericSummary) -> float:
-    return float(np.median(np.diff(column.values)))
+    distances = np.minimum(known.take(above) - values, values - known.take(above - 1))
+    return Shares(steps.lone_rows, steps.rows, int(counts.dot(distances > 1e-6 * np.abs(values))), int(counts.sum()))
 
 
 def _spread_ratios(before: Floats, after: Floats) -> Floats:
     """Of the mean distance between matching quantiles, leaving out the outer 2.5% at each end."""
-    was, now = ((side[:, _MIDDLE:-1] - side[:, 1:_MIDDLE]).sum(axis=1) for side in (before, after))
+    was, now = ((side[:, MIDDLE:-1] - side[:, 1:MIDDLE]).sum(axis=1) for side in (before, after))
     # When nearly all values are one value, whether the rest reach the quantiles is chance. A flag has no spread.
     varies = (before[:, 4] != before[:, -5]) & (after[:, 4] != after[:, -5])
     varies &= (before[:, 1:] != before[:, :-1]).sum(axis=1) >= 2
@@ -272,7 +253,7 @@ def _change_of_unit(before: list[float], after: list[float]) -> str | None:
     round_factor = abs(math.log10(factor) - round(math.log10(factor))) < 1e-6
     if not (width / 2 <= new_width <= width * 2 and (width or round_factor)):
         return None
-    centred = abs(before[_MIDDLE]) < 0.25 * width
+    centred = abs(before[MIDDLE]) < 0.25 * width
     mismatch = sum(abs(now / factor - was) for was, now in zip(before[2:-2], after[2:-2], strict=True))
     if mismatch > tolerance * sizes[0] or (centred and 0.2 < factor < 5):
         return None

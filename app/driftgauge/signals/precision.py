@@ -1,24 +1,53 @@
 """Storage precision is not drift: 0.1 stored as a float32 is still 0.1."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from driftgauge.profiles import NumericSummary
 
 _FLOAT32_STEP = 2.0**-23
+_MOST_STEPS = 0.5 / _FLOAT32_STEP
 _NOTICEABLE_SHARE = 0.002
 # A value can come as a float64, as a float32 and as a float32's text. More spellings than that are a real spread.
 _MOST_SPELLINGS = 3
 _NEGLIGIBLE = 1e-5
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+Sides = tuple[NumericSummary, NumericSummary]
 
 
-def aligned(reference: NumericSummary, current: NumericSummary) -> tuple[NumericSummary, NumericSummary]:
-    """Both sides, with values that differ from a repeated one only by rounding made equal to it.
+def aligned(columns: Iterable[Sides]) -> list[Sides]:
+    """Both sides of each column, with values that differ from a repeated one only by rounding made equal to it.
 
     Only repeated values matter, since a whole block of rows then falls on one side of an edge or the other.
     """
+    is_round = cache(_is_round)
+    return [
+        sides if not any(map(_repeats, sides)) or all(map(is_round, sides)) else _aligned(*sides) for sides in columns
+    ]
+
+
+def _repeats(column: NumericSummary) -> bool:
+    return len(column.values) < column.count
+
+
+def _is_round(column: NumericSummary) -> bool:
+    """Whether its values have so few digits that no two such values differ by rounding alone."""
+    values = column.values
+    largest = max(-values.item(0), values.item(-1), 1e-9)
+    if largest > _MOST_STEPS:
+        return False
+    scale = 10.0 ** int(math.log10(_MOST_STEPS / largest))
+    # One value usually shows that the rest need not be looked at.
+    if round((middle := values.item(len(values) // 2)) * scale) / scale != middle:
+        return False
+    return not np.count_nonzero(np.rint(values * scale) / scale != values)
+
+
+def _aligned(reference: NumericSummary, current: NumericSummary) -> Sides:
     repeated = reference.heavy_values(_NOTICEABLE_SHARE), current.heavy_values(_NOTICEABLE_SHARE)
     if not (len(repeated[0]) or len(repeated[1])):
         return reference, current

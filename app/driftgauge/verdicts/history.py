@@ -56,7 +56,8 @@ class History:
         usual = self._usual(key)
         if usual is None:
             return None
-        low, middle, high = (usual.ordered[len(usual.ordered) * quarter // 4] for quarter in (1, 2, 3))
+        ordered, count = usual.ordered, len(usual.ordered)
+        low, middle, high = ordered[count // 4], ordered[count // 2], ordered[count * 3 // 4]
         return (size - middle) / max((high - low) / 1.35, middle / 10, 0.002)
 
     def _usual(self, key: Key) -> "_Usual | None":
@@ -86,6 +87,7 @@ class _Usual:
         self.ordered = sorted(values)
         self.worst = self.ordered[-1]
         self._reaches: dict[int, float] = {}
+        self._limits: dict[float, float] = {}
 
     @cached_property
     def least_mean(self) -> float:
@@ -94,6 +96,11 @@ class _Usual:
         return mean - deviation / math.sqrt(len(self.ordered))
 
     def limit(self, floor: float) -> float:
+        if floor not in self._limits:
+            self._limits[floor] = self._limit(floor)
+        return self._limits[floor]
+
+    def _limit(self, floor: float) -> float:
         # Up to one window in fourteen is set aside as a storm, if it lies well beyond the limit that the others give.
         calm = len(self.ordered) - (len(self.ordered) + 7) // 14
         kept = max(calm, bisect_right(self.ordered, _STORM * (self._reach(calm) + floor / 2)))
