@@ -70,19 +70,27 @@ def add_diluted(
 
 
 def _diluted(scan: Scan, column: ColumnReport, standards: Standards, barred: Collection[str]) -> Suspect | None:
-    scan = scan._replace(contrasts=scan.contrasts * ~scan.paired.naming(barred))
-    if scan.contrasts.max() < _PROMISING:
+    # Barring columns takes time, and can only lower the readings.
+    if not (_unusual(scan, standards) and (unusual := _unusual(scan := scan.without(barred), standards))):
         return None
-    unusual = np.zeros(len(scan.contrasts), bool)
-    for reading, size, runs in scan.readings():
-        # Until it is known how such slices vary from window to window, they cannot be judged.
-        if size and not standards.history.is_rare((standards.segment, standards.column, reading)):
-            unusual |= runs & (size > standards.usual(reading, _SCAN_FLOORS[reading]))
-    if not unusual.any():
-        return None
-    best = Narrowing(scan.paired, scan.target.outcomes, _usual_shift(column), barred).best(scan.contrasts * unusual)
+    narrowing = Narrowing(scan.paired, scan.target.outcomes, _usual_shift(column), barred)
+    best = narrowing.best(scan.contrasts * np.any(unusual, axis=0))
     suspect = best and Suspect(scan.paired, scan.target, best)
     return suspect if suspect and suspect.steady and suspect.shares.after <= LARGEST_DILUTED else None
+
+
+def _unusual(scan: Scan, standards: Standards) -> list[np.ndarray]:
+    """The runs of each reading that is beyond its learned limit."""
+    if max(scan.peaks) < _PROMISING:
+        return []
+    return [
+        runs
+        for reading, size, runs in scan.readings()
+        if size
+        and size > standards.usual(reading, _SCAN_FLOORS[reading])
+        # Until it is known how such slices vary from window to window, they cannot be judged.
+        and not standards.history.is_rare((standards.segment, standards.column, reading))
+    ]
 
 
 def _signal(suspect: Suspect) -> Signal:

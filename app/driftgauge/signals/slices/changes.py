@@ -29,7 +29,7 @@ class Change(NamedTuple):
         both, rows = counts[:, 0] + counts[:, 1], counts.sum(axis=0)
         entropy = _x_log_x(counts).sum(axis=(0, 1)) - _x_log_x(both).sum(axis=0)
         g = 2 * (entropy - _x_log_x(rows).sum(axis=0) + _x_log_x(rows[0] + rows[1]))
-        return cls(g, np.minimum(both, 1).sum(axis=0) - 1, rows)
+        return cls(g, np.minimum(both, _ones(both)).sum(axis=0) - 1, rows)
 
     @property
     def excess(self) -> Floats:
@@ -47,38 +47,60 @@ class Change(NamedTuple):
 
 
 class Split(NamedTuple):
-    """The change inside slices, and in the rest of the rows."""
+    """The change inside slices and in the rest of the rows, which is the first axis of the figures of `parts`."""
 
-    inside: Change
-    rest: Change
+    parts: Change
 
     @classmethod
     def of(cls, inside: Floats, totals: Floats) -> "Split":
-        return cls(Change.of(inside), Change.of(totals - inside))
+        counts = np.empty((len(inside), 2, 2, *inside.shape[2:]), inside.dtype)
+        counts[:, :, 0] = inside
+        np.subtract(totals, inside, out=counts[:, :, 1])
+        return cls(Change.of(counts))
+
+    @property
+    def inside(self) -> Change:
+        return Change(self.parts.g[0], self.parts.freedom[0], self.parts.rows[:, 0])
+
+    @property
+    def rest(self) -> Change:
+        return Change(self.parts.g[1], self.parts.freedom[1], self.parts.rows[:, 1])
 
     @property
     def large_enough(self) -> np.ndarray:
-        return np.minimum(self.inside.rows, self.rest.rows).min(axis=0) >= FEWEST_ROWS  # type: ignore[no-any-return]
+        return self.parts.rows.min(axis=(0, 1)) >= FEWEST_ROWS  # type: ignore[no-any-return]
 
     @property
     def contrast(self) -> Floats:
         """By how many standard errors the slice changed more than the rest. It shows any part of a faulty slice."""
-        gap = (self.inside.shift - self.rest.shift) / np.sqrt(self.inside.variance + self.rest.variance)
-        return np.where(self.large_enough, gap, 0)
+        variance = self.parts.variance
+        inside, rest = np.sqrt(self.parts.excess * variance)
+        return np.where(self.large_enough, (inside - rest) / np.sqrt(variance[0] + variance[1]), 0)
 
     def fit(self, background: float = 0.0) -> Floats:
         """Highest for the slice that holds all of the change and no other rows. Any rows shift by `background`."""
-        inside, rest = (np.maximum(0, part.excess - background**2 / part.variance) for part in self)
-        share = self.inside.rows[1] / (self.inside.rows[1] + self.rest.rows[1])
-        return np.where(self.large_enough, inside * np.maximum(share, 1e-9) ** -_THRIFT - rest, -np.inf)
+        inside, rest = np.maximum(0, self.parts.excess - background**2 / self.parts.variance)
+        own, other = self.parts.rows[1]
+        return np.where(self.large_enough, inside * np.maximum(own / (own + other), 1e-9) ** -_THRIFT - rest, -np.inf)
+
+
+def count_rows(outcomes: Counts, sides: Counts, places: Counts | int = 0, size: int = 1) -> Counts:
+    """The counts of rows in each of `size` places. `places` may have several for each row, along its first axis."""
+    counts = np.bincount((places + (outcomes * 2 + sides) * size).ravel(), minlength=CELLS * 2 * size)
+    return counts.reshape(CELLS, 2, size)
 
 
 def tally(outcomes: Counts, sides: Counts, places: Counts | int = 0, size: int = 1) -> Floats:
-    """The counts of rows in each of `size` places. `places` may have several for each row, along its first axis."""
-    counts = np.bincount((places + (outcomes * 2 + sides) * size).ravel(), minlength=CELLS * 2 * size)
-    # Single precision makes the logarithms several times faster.
-    return counts.reshape(CELLS, 2, size).astype(np.float32)
+    """`count_rows` in single precision, which makes the logarithms several times faster."""
+    return count_rows(outcomes, sides, places, size).astype(np.float32)
 
 
 def _x_log_x(counts: Floats) -> Floats:
-    return counts * np.log(np.maximum(counts, 1))
+    logs = np.log(np.maximum(counts, _ones(counts)))
+    logs *= counts
+    return logs
+
+
+def _ones(like: Floats) -> Floats:
+    """numpy's `maximum` is three times as fast against an array as against a number."""
+    return np.ones(like.shape[1:], like.dtype)

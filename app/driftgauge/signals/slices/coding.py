@@ -4,22 +4,22 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from functools import cached_property
-from itertools import repeat
+from functools import cache, cached_property
+from itertools import repeat, zip_longest
+from typing import Self
 
 import numpy as np
 
 from driftgauge.estimators.cells import NumericCells
 from driftgauge.profiles.hashed_labels import FEWEST_ROWS, SMALLEST_SHARE, is_hashed
 from driftgauge.profiles.kinds.column_summary import Counts, Floats
+from driftgauge.signals.slices.cell_edges import cell_edges, surged
 from driftgauge.tables.values.concealing import CONCEALED
 from driftgauge.wording import quoted
 
 # A change is measured over this many cells at most. The first holds the nulls.
 CELLS = 16
 NULL, _POOL = 0, 1
-# Narrow at the ends, where a fault sends values that the reference seldom has.
-_EDGE_SHARES = np.array([0.005, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 0.995])
 _ROUND_FIGURES = (1, 2, 3, 5)
 
 
@@ -34,8 +34,9 @@ class Coded(ABC):
         """The cells in which a change to this column is measured."""
         return np.minimum(self.codes, CELLS - 1)
 
+    @staticmethod
     @abstractmethod
-    def runs(self) -> list[tuple[int, int]]:
+    def runs(size: int) -> Counts:
         """The runs of cells that are tried first as slices. Each is its first cell and the one after its last."""
 
     @abstractmethod
@@ -52,22 +53,29 @@ class CodedNumbers(Coded):
     # What a chart says before each range, if the numbers are not the column's own.
     prefix = ""
 
-    def __init__(self, before: Floats, after: Floats) -> None:
-        self.values = np.concatenate(_at_one_precision(before, after))
-        was, now = (np.sort(side[~np.isnan(side)]) for side in (self.values[: len(before)], self.values[len(before) :]))
-        self.edges = _edges(was if len(was) else now, now)
-        self.codes, self.size = self.cells_between(self.edges), len(self.edges) + 2
+    def __init__(self, values: Floats, edges: list[float], codes: Counts) -> None:
+        self.values, self.edges, self.codes, self.size = values, edges, codes, len(edges) + 2
 
-    def cells_between(self, edges: Floats) -> Counts:
-        return np.where(np.isnan(self.values), NULL, edges.searchsorted(self.values) + 1)
+    @classmethod
+    def of(cls, values: Floats, before: int) -> list[Self]:
+        """`values` has a row for each column, whose first `before` are the reference's. It is used up."""
+        _to_one_precision(values, before)
+        edges = cell_edges(np.sort(values[:, :before]), np.sort(values[:, before:]))
+        # With so few edges, comparing with each is ten times as fast as a binary search.
+        codes = (values == values).view(np.uint8)
+        for edge in np.array(list(zip_longest(*edges, fillvalue=math.inf))):
+            codes += (values > edge[:, None]).view(np.uint8)
+        return list(map(cls, values, edges, codes.astype(np.int64)))
 
-    def runs(self) -> list[tuple[int, int]]:
-        inner = range(3, self.size - 1)
-        singles = [(cell, cell + 1) for cell in range(self.size)]
-        return [*singles, *((1, end) for end in inner), *((start, self.size) for start in inner)]
+    @staticmethod
+    @cache
+    def runs(size: int) -> Counts:
+        inner = range(3, size - 1)
+        singles = [(cell, cell + 1) for cell in range(size)]
+        return np.array([*singles, *((1, end) for end in inner), *((start, size) for start in inner)])
 
     def in_words(self, outcome: int) -> str:
-        cells = NumericCells(np.empty(0), np.empty(0), self.edges.tolist())
+        cells = NumericCells(np.empty(0), np.empty(0), self.edges)
         return "nulls" if outcome == NULL else cells.in_words(outcome - 1)
 
     def title(self, outcome: int) -> str:
@@ -88,7 +96,8 @@ class CodedNumbers(Coded):
         bounds, lengths = map(np.array, zip(*sorted((figures | {-math.inf: 0, math.inf: 0}).items()), strict=True))
         # Widened, a float32's 0.3 would be over a bound of 0.3, and the condition would name its neighbours.
         narrow = np.array_equal(ordered, ordered.astype(np.float32))
-        return bounds, lengths, self.cells_between(bounds[1:-1].astype(np.float32 if narrow else float))
+        cells = bounds[1:-1].astype(np.float32 if narrow else float).searchsorted(self.values) + 1
+        return bounds, lengths, np.where(np.isnan(self.values), NULL, cells)
 
 
 class CodedScores(CodedNumbers):
@@ -102,11 +111,13 @@ class CodedLabels(Coded):
         was, now = before.tolist(), after.tolist()
         then, counts, fewest = Counter(was), Counter(now), max(FEWEST_ROWS, SMALLEST_SHARE * len(now))
         common = [label for label, count in counts.items() if label and count >= fewest]
+        common = [label for label in common if not (is_hashed(label) or CONCEALED.match(label))]
+        rows = np.array([[side[label] for label in common] for side in (then, counts)])
         # Only the first get cells of their own as outcomes, so any that have surged go before the commonest.
-        self.labels: list[str] = sorted(
-            (label for label in common if not (is_hashed(label) or CONCEALED.match(label))),
-            key=lambda label: (not _surged(then[label], len(was), counts[label], len(now)), -counts[label], label),
-        )
+        calm = ~surged(rows[0], len(was), rows[1], len(now))
+        self.labels: list[str] = [
+            label for *_, label in sorted(zip(calm.tolist(), (-rows[1]).tolist(), common, strict=True))
+        ]
         cells = {None: NULL} | {label: cell for cell, label in enumerate(self.labels, _POOL + 1)}
         self.codes = np.fromiter(map(cells.get, was + now, repeat(_POOL)), np.int64, len(was) + len(now))
         self.size = len(self.labels) + 2
@@ -114,8 +125,10 @@ class CodedLabels(Coded):
     def label(self, cell: int) -> str | None:
         return None if cell == NULL else self.labels[cell - 2]
 
-    def runs(self) -> list[tuple[int, int]]:
-        return [(cell, cell + 1) for cell in range(self.size) if cell != _POOL]
+    @staticmethod
+    @cache
+    def runs(size: int) -> Counts:
+        return np.array([(cell, cell + 1) for cell in range(size) if cell != _POOL])
 
     def in_words(self, outcome: int) -> str:
         if outcome == CELLS - 1 and self.size > CELLS:
@@ -123,35 +136,10 @@ class CodedLabels(Coded):
         return {NULL: "nulls", _POOL: "rare labels"}.get(outcome) or quoted(self.labels[outcome - 2])
 
 
-def coded(before: np.ndarray, after: np.ndarray) -> Coded:
-    return CodedLabels(before, after) if before.dtype == object else CodedNumbers(before, after)
-
-
-def _at_one_precision(*sides: Floats) -> list[Floats]:
+def _to_one_precision(values: Floats, before: int) -> None:
     """If one side was stored as float32, so is the other, or equal values would fall on either side of an edge."""
-    narrowed = [side.astype(np.float32).astype(float) for side in sides]
-    exact = [np.array_equal(*both, equal_nan=True) for both in zip(sides, narrowed, strict=True)]
-    return narrowed if any(exact) and not np.isinf(np.concatenate(narrowed)).any() else list(sides)
-
-
-def _edges(was: Floats, now: Floats) -> Floats:
-    """Quantiles of the reference, and a cell for the value that most rows have become stuck at. Both are sorted."""
-    if not len(was):
-        return np.zeros(1)
-    edges = was[(_EDGE_SHARES * len(was)).astype(int)].tolist()
-    edges[0] = math.nextafter(edges[0], -math.inf)
-    # Whatever so many rows hold is among these.
-    held = now[::FEWEST_ROWS]
-    before, after = (side.searchsorted(held, "right") - side.searchsorted(held) for side in (was, now))
-    gains = np.where(_surged(before, len(was), after, len(now)), after - before * len(now) / len(was), 0)
-    if gains.any():
-        stuck = held.item(gains.argmax())
-        edges += math.nextafter(stuck, -math.inf), stuck
-    return np.array(sorted(set(edges)))
-
-
-def _surged(before: Counts | int, before_rows: int, after: Counts | int, after_rows: int) -> np.ndarray:
-    """Whether a count has grown by more than chance would grow any of many."""
-    expected = before * after_rows / before_rows
-    noise = (expected * (1 + after_rows / before_rows)) ** 0.5
-    return after - expected >= np.maximum(FEWEST_ROWS, 3 * noise)
+    narrowed = values.astype(np.float32)
+    rounded = (narrowed != values) & (narrowed == narrowed)
+    for column in np.flatnonzero(rounded[:, :before].any(axis=1) != rounded[:, before:].any(axis=1)):
+        if not np.isinf(narrowed[column]).any():
+            values[column] = narrowed[column]

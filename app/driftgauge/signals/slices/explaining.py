@@ -39,7 +39,8 @@ class Suspect:
     def __init__(self, paired: PairedRows, target: Coded, core: Slice, *, new: bool = False) -> None:
         self.paired, self.target, self.core, self.new = paired, target, core, new
         self.slice = core if new else widened(paired, target.outcomes, core)
-        self.split = Split(Change.of(self._counts(core)[..., 1]), Change.of(self._counts(self.slice)[..., 0]))
+        self._parts = np.stack([self._counts(core)[..., 1], self._counts(self.slice)[..., 0]], axis=2)
+        self.split = Split(Change.of(self._parts))
         before, after = np.bincount(paired.sides[self.slice.chosen], minlength=2).tolist()
         self.shares = Shares(before, paired.rows[0], after, paired.rows[1])
 
@@ -61,7 +62,7 @@ class Suspect:
         return self.paired.copies(self.core.chosen, self.target)
 
     def holds_the_change(self, usual_shift: float) -> bool:
-        inside, rest = self.split
+        inside, rest = self.split.inside, self.split.rest
         # The rest is given one standard error of doubt, since a few rows seldom show no change at all.
         usual = rest.shift <= min(usual_shift, SMALL_SHIFT if self.new else _MOST_USUAL) + np.sqrt(rest.variance)
         slight = rest.shift <= _MOST_IN_THE_REST * inside.shift or (2 * rest.shift <= inside.shift and self._unlike())
@@ -81,8 +82,7 @@ class Suspect:
 
     def _unlike(self) -> bool:
         """Whether the cells that filled up in the slice gained next to nothing in the rest."""
-        sides = self._counts(self.core)[..., 1], self._counts(self.slice)[..., 0]
-        inside, rest = (counts / np.maximum(1, counts.sum(axis=0)) for counts in sides)
+        inside, rest = np.moveaxis(self._parts / np.maximum(1, self._parts.sum(axis=0)), 2, 0)
         filled = inside[:, 1] > 2 * inside[:, 0]
         own, other = (np.diff(np.sqrt(shares[filled].sum(axis=0))).item() for shares in (inside, rest))
         return bool(10 * other < own)
@@ -96,7 +96,7 @@ class Suspect:
         return min(1.0, tried * float(chdtrc(max(1.0, float(inside.freedom)), g)))
 
     def change_in_words(self) -> str:
-        cells, target = self._counts(self.core)[..., 1], self.target
+        cells, target = self._parts[..., 0], self.target
         rows = cells.sum(axis=0)
         cell = int(np.diff(cells / rows).argmax())
         if isinstance(target, CodedNumbers) and cell != NULL and not target.is_one_value(cell):
@@ -138,7 +138,7 @@ def locate(
     scan: Scan, barred: Collection[str], drifted: Collection[str] = (), usual_shift: float = SMALL_SHIFT
 ) -> Suspect | None:
     """The slice that holds the scanned change, if one does. `drifted` are the other columns that changed."""
-    paired, target, contrasts = scan
+    paired, target, contrasts, _ = scan
     # When a number has drifted, its ranges no longer hold the rows that they did.
     barred = {*barred, *(name for name in drifted if isinstance(paired.cutting.get(name), CodedNumbers))}
     best = Narrowing(paired, target.outcomes, usual_shift, barred, drifted).best(contrasts)
@@ -160,5 +160,6 @@ def find_cause(
     if not paired.runs:
         return None
     with np.errstate(all="ignore"):
-        suspect = locate(Scan.of(paired, CodedNumbers(*paired.kept(before * 1.0, after * 1.0))), without)
+        [scan] = Scan.of(paired, CodedNumbers.of(paired.kept(before, after)[None], paired.rows[0]), [without])
+        suspect = locate(scan, without)
         return suspect.cause() if suspect else None

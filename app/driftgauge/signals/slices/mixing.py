@@ -1,6 +1,7 @@
 """Whether a column moved only because the mix of another did."""
 
 from collections.abc import Collection
+from itertools import compress
 
 import numpy as np
 
@@ -27,30 +28,28 @@ def find_mix(paired: PairedRows, target: Coded, barred: Collection[str], usual_s
     change = Change.of(tally(target.outcomes, paired.sides))
     if change.excess < _CLEAR or not paired.cutting:
         return None
-    counts, starts = paired.count(target.outcomes), list(paired.starts.values())
-    before, after = rows = counts.sum(axis=0)
+    before, after = paired.cell_rows.astype(np.float32)
 
     def by_column(cells: Floats) -> Floats:
-        return np.add.reduceat(cells, starts, axis=-1)
+        return np.add.reduceat(cells, paired.starts[:-1], axis=-1)
 
+    # An effect changes no more than its cause, so two columns never explain each other.
+    own = paired.own_excess
+    margins = [_NO_TWIN if isinstance(column, CodedNumbers) else 1 for column in paired.cutting.values()]
+    fits = (own > change.excess * margins) & [name not in barred for name in paired.cutting]
+    fits &= by_column(after * (before == 0)) <= _MOST_UNKNOWN * paired.rows[1]
+    if not fits.any():
+        return None
+    counts = paired.count(target.outcomes, fits)
     weights = after / np.maximum(1, before)
     expected = by_column(counts[:, 0] * weights)
     # Uneven weights make the reference worth fewer rows (Kish, 1965).
     worth = by_column(after) / np.maximum(1e-9, by_column(before * weights**2))
     left = Change.of(np.stack([expected * worth, by_column(counts[:, 1] * (before > 0))], axis=1))
-    fits = (left.shift <= usual_shift) & (left.shift**2 <= _MOST_LEFT * change.shift**2)
-    fits &= by_column(after * (before == 0)) <= _MOST_UNKNOWN * paired.rows[1]
-    found = []
-    for place in np.flatnonzero(fits):
-        name = list(paired.cutting)[place]
-        column = paired.cutting[name]
-        own = Change.of(rows[:, starts[place] : starts[place] + column.size].T)
-        # An effect changes no more than its cause, so two columns never explain each other.
-        if name not in barred and own.excess > change.excess * (_NO_TWIN if isinstance(column, CodedNumbers) else 1):
-            found.append((float(own.excess), name))
-    if not found:
+    fits &= (left.shift <= usual_shift) & (left.shift**2 <= _MOST_LEFT * change.shift**2)
+    if not fits.any():
         return None
-    name = max(found)[1]
+    _, name = max(compress(zip(own.tolist(), paired.cutting, strict=True), fits))
     message = (
         f"Only because the mix of {column_in_words(name)} changed: {_in_words(paired, target, paired.cutting[name])}"
     )

@@ -12,7 +12,8 @@ from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.report import Condition
 from driftgauge.signals.slices.changes import SMALL_SHIFT, Change, Split, tally
 from driftgauge.signals.slices.coding import NULL, CodedLabels, CodedNumbers
-from driftgauge.signals.slices.paired_rows import PairedRows, Run
+from driftgauge.signals.slices.paired_rows import PairedRows
+from driftgauge.signals.slices.runs import Run
 
 # The columns that are each tried as the first condition.
 _BEAM = 3
@@ -69,13 +70,13 @@ class Narrowing:
 
     def _hints(self, contrasts: Floats, taken: Collection[str], most: int) -> list[Run]:
         """The best run of each of the best columns."""
-        contrasts = contrasts * ~self._paired.naming({*self._barred, *taken})
-        hints: dict[str, Run] = {}
-        strong = np.flatnonzero(contrasts >= max(HINT, _WEAKEST_RIVAL * contrasts.max()))
-        for place in strong[np.argsort(-contrasts[strong], kind="stable")].tolist():
-            run = self._paired.runs[place]
-            hints.setdefault(run.column, run)
-        return list(hints.values())[:most]
+        runs, hints = self._paired.runs, list[Run]()
+        contrasts = contrasts * ~runs.naming({*self._barred, *taken})
+        least = max(HINT, _WEAKEST_RIVAL * contrasts.max())
+        while len(hints) < most and contrasts[place := int(contrasts.argmax())] >= least:
+            hints.append(runs[place])
+            contrasts[runs.naming([hints[-1].column])] = 0
+        return hints
 
     def _from(self, run: Run) -> Iterator[tuple[float, Slice]]:
         """The run at its best, and that with the best second condition. If this helps, the first is sought afresh."""
@@ -84,7 +85,7 @@ class Narrowing:
         yield alone, last
         for _ in range(2):
             within = np.flatnonzero(last.chosen)
-            hints = self._hints(self._paired.contrasts(self._outcomes, within), [last.where[0].column], 1)
+            hints = self._hints(self._paired.contrasts([self._outcomes], within)[0], [last.where[0].column], 1)
             if not hints:
                 return
             joined = self._fitted(hints[0], within)
@@ -122,7 +123,7 @@ class Narrowing:
     def _labels(self, run: Run, column: CodedLabels, within: Counts) -> Slice:
         """Labels are added while each is worth its cost."""
         counts = tally(self._outcomes[within], self._paired.sides[within], column.codes[within], column.size)
-        others = [one.start for one in self._paired.runs if one.column == run.column and one != run]
+        others = [cell for cell in self._paired.runs.first_cells(run.column) if cell != run.start]
         cells, inside = [run.start], counts[..., [run.start]]
         while others and len(cells) < _MOST_LABELS:
             fits = self._fit(np.concatenate([inside, inside + counts[..., others]], axis=-1))
@@ -161,11 +162,11 @@ class Narrowing:
 
 def newcomers(paired: PairedRows, barred: Collection[str]) -> Iterator[Slice]:
     """For each column, the rows of the labels that the reference has too few of to say what they were like."""
-    for name, column in paired.cutting.items():
+    before, after = paired.cell_rows.take(paired.runs.spans[0], axis=1)
+    new = paired.runs.of_labels & (10 * before / paired.rows[0] < after / paired.rows[1])
+    for name, column in paired.cutting.items() if new.any() else ():
         if name not in barred and isinstance(column, CodedLabels):
-            before, after = (np.bincount(column.codes[paired.sides == side], minlength=column.size) for side in (0, 1))
-            new = 10 * before / paired.rows[0] < after / paired.rows[1]
-            cells = [run.start for run in paired.runs if run.column == name and new[run.start]]
+            cells = paired.runs.first_cells(name, new)
             if 0 < len(cells) <= _MOST_LABELS:
                 yield _of_labels(name, column, cells)
 
@@ -179,7 +180,7 @@ def widened(paired: PairedRows, outcomes: Counts, found: Slice) -> Slice:
     own = Change.of(tally(outcomes, paired.sides, column.codes, column.size))
     inside = np.bincount(column.codes[found.chosen], minlength=column.size) > 0
     alike = (own.shift >= _ALIKE * own.shift[inside].max()) & (own.excess > _CLEARLY_CHANGED)
-    cells = [run.start for run in paired.runs if run.column == name and (inside | alike)[run.start]]
+    cells = [cell for cell in paired.runs.first_cells(name) if inside[cell] or alike[cell]]
     return _of_labels(name, column, cells) if len(cells) <= _MOST_LABELS else found
 
 

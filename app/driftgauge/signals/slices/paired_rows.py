@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from itertools import accumulate
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,22 +11,19 @@ from driftgauge.profiles import Summary
 from driftgauge.profiles.hashed_labels import FEWEST_ROWS
 from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.profiles.summary import pick_rows
-from driftgauge.signals.slices.changes import Split, tally
-from driftgauge.signals.slices.coding import NULL, Coded, CodedNumbers, coded
+from driftgauge.signals.slices.changes import Change, Split, count_rows, tally
+from driftgauge.signals.slices.coding import CELLS, Coded, CodedLabels, CodedNumbers
+from driftgauge.signals.slices.runs import Runs
 
 # So that time grows with the columns, and not with their square.
 MOST_CUTTING = 32
 # A reference with more rows than this for each current one adds time, and hardly any evidence.
 _MOST_PER_ROW = 3
 _FEWEST_KEPT = 1000
+# Columns are worked on together, but only as many as stay in the processor's cache.
+_CACHED_VALUES = 100_000
 
-
-class Run(NamedTuple):
-    """The rows in a column's cells from `start` up to, but not including, `end`."""
-
-    column: str
-    start: int
-    end: int
+Item = TypeVar("Item")
 
 
 class PairedRows:
@@ -39,20 +37,29 @@ class PairedRows:
         self.sides: Counts = np.repeat([0, 1], self.rows)
         self._columns: dict[str, Coded | None] = {}
 
-    def kept(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of a value for each row of either sample, those of the rows that are used."""
-        return before[self._picks[0]], after[self._picks[1]]
+    def kept(self, before: np.ndarray, after: np.ndarray) -> Floats:
+        """Of a value for each row of either sample, along the last axis, those of the rows that are used."""
+        sides = zip((before, after), self._picks, strict=True)
+        return np.concatenate([side.take(pick, axis=-1) for side, pick in sides], axis=-1, dtype=float)
 
-    def column(self, name: str) -> Coded | None:
-        """None unless both samples have it, as one kind."""
-        if name not in self._columns:
+    def columns(self, names: Collection[str]) -> dict[str, Coded]:
+        """Those that both samples have, as one kind."""
+        numbers = {}
+        for name in (name for name in names if name not in self._columns):
             before, after = (
                 side.columns[name].sampled_values() if name in side.columns else None
                 for side in (self.reference, self.current)
             )
-            alike = before is not None and after is not None and before.dtype == after.dtype
-            self._columns[name] = coded(*self.kept(before, after)) if alike else None  # type: ignore[arg-type]
-        return self._columns[name]
+            if before is None or after is None or before.dtype != after.dtype:
+                self._columns[name] = None
+            elif before.dtype == object:
+                self._columns[name] = CodedLabels(before[self._picks[0]], after[self._picks[1]])
+            else:
+                numbers[name] = before, after
+        for batch in _batches(list(numbers), len(self.sides)):
+            values = self.kept(*map(np.array, zip(*map(numbers.__getitem__, batch), strict=True)))
+            self._columns.update(zip(batch, CodedNumbers.of(values, self.rows[0]), strict=True))
+        return {name: column for name in names if (column := self._columns[name])}
 
     @cached_property
     def cutting(self) -> dict[str, Coded]:
@@ -64,52 +71,52 @@ class PairedRows:
         if len(names) > MOST_CUTTING:
             ties = {name: columns[name].coincidence for name in names}
             names = sorted(names, key=lambda name: (ties[name] > 0.98, -ties[name]))[:MOST_CUTTING]
-        return {name: column for name in names if (column := self.column(name))}
+        return self.columns(names)
 
     @cached_property
-    def starts(self) -> dict[str, int]:
-        """Where each column's cells begin, when those of all are laid end to end."""
-        sizes = np.cumsum([0, *(column.size for column in self.cutting.values())])
-        return dict(zip(self.cutting, sizes.tolist(), strict=False))
+    def starts(self) -> list[int]:
+        """Where each cutting column's cells begin, when those of all are laid end to end; and where the last ends."""
+        return [0, *accumulate(column.size for column in self.cutting.values())]
 
     @cached_property
-    def runs(self) -> list[Run]:
-        """Those that hold enough of the current rows, and leave enough."""
-        runs: list[Run] = []
-        for name, column in self.cutting.items():
-            below = [0, *np.bincount(column.codes[self.rows[0] :], minlength=column.size).cumsum().tolist()]
-            found = {
-                (below[start], below[end]): Run(name, start, end)
-                for start, end in reversed(column.runs())
-                if FEWEST_ROWS <= below[end] - below[start] <= self.rows[1] - FEWEST_ROWS
-                and (start != NULL or self._blanks_are_nulls(name))
-            }
-            runs += found.values()
-        return runs
-
-    def naming(self, names: Collection[str | None]) -> np.ndarray:
-        """Which of `runs` are of these columns."""
-        return np.array([name in names for name in self.cutting], bool)[self._owners]
+    def cell_rows(self) -> Counts:
+        """Each side's rows in each of those cells."""
+        sides = np.split(self._places, self.rows[:1], axis=1)
+        return np.array([np.bincount(side.ravel(), minlength=self.starts[-1]) for side in sides])
 
     @cached_property
-    def ranges(self) -> np.ndarray:
-        """Which of `runs` are of numbers."""
-        return self.naming([name for name, column in self.cutting.items() if isinstance(column, CodedNumbers)])
+    def own_excess(self) -> Floats:
+        """How much each cutting column has itself changed."""
+        sizes = np.diff(self.starts)
+        counts = np.zeros((2, len(sizes), sizes.max()), np.float32)
+        counts[:, np.arange(sizes.max()) < sizes[:, None]] = self.cell_rows
+        return Change.of(counts.transpose(2, 0, 1)).excess
 
-    def count(self, outcomes: Counts, within: Counts | slice = slice(None)) -> Floats:
-        """The counts in each cell of each cutting column, of all rows or of those `within`."""
-        size = sum(column.size for column in self.cutting.values())
-        return tally(outcomes[within], self.sides[within], self._places[:, within], size)
+    @cached_property
+    def runs(self) -> Runs:
+        return Runs(
+            self.cutting, self.cell_rows[1], [name for name in self.cutting if not self._blanks_are_nulls(name)]
+        )
 
-    def contrasts(self, outcomes: Counts, within: Counts | slice = slice(None)) -> Floats:
-        """For each of `runs`, or for its rows that are `within`."""
-        totals = tally(outcomes, self.sides)
-        # Most columns fill few of the cells.
-        filled = totals.any(axis=(1, 2))
-        counts = self.count(outcomes, within)[filled]
-        below = np.concatenate([counts[..., :1] * 0, counts.cumsum(axis=-1)], axis=-1)
-        inside = below.take(self._spans[1], axis=-1) - below.take(self._spans[0], axis=-1)
-        return Split.of(inside, totals[filled]).contrast
+    def count(self, outcomes: Counts, among: np.ndarray) -> Floats:
+        """The counts in each cell of the cutting columns that `among` flags, and zeros in the others."""
+        return tally(outcomes, self.sides, self._places[among], self.starts[-1])
+
+    def contrasts(self, targets: Sequence[Counts], within: Counts | slice = slice(None)) -> Floats:
+        """For the outcomes of each target: that of each of `runs`, or of its rows that are `within`."""
+        places, sides = self._places[:, within], self.sides[within]
+        found = []
+        for batch in _batches(targets, 4 * CELLS * len(self.runs)):
+            totals = np.stack([tally(outcomes, self.sides) for outcomes in batch], axis=2)
+            below = np.zeros((CELLS, 2, len(batch), self.starts[-1] + 1), np.float32)
+            for place, outcomes in enumerate(batch):
+                counts = count_rows(outcomes[within], sides, places, self.starts[-1])
+                below[:, :, place, 1:] = counts.cumsum(axis=-1)
+            # Most columns fill few of the cells.
+            filled = totals.any(axis=(1, 2, 3))
+            starts, ends = (below[filled].take(span, axis=-1) for span in self.runs.spans)
+            found.append(Split.of(ends - starts, totals[filled]).contrast)
+        return np.concatenate(found)
 
     def copies(self, chosen: np.ndarray, target: Coded) -> float:
         """How many times less varied the chosen rows have become, apart from `target`.
@@ -124,17 +131,17 @@ class PairedRows:
 
     @cached_property
     def _places(self) -> Counts:
-        return np.array([column.codes + self.starts[name] for name, column in self.cutting.items()])
-
-    @cached_property
-    def _owners(self) -> Counts:
-        return np.searchsorted(list(self.starts.values()), self._spans[0], "right") - 1  # type: ignore[no-any-return]
-
-    @cached_property
-    def _spans(self) -> Counts:
-        return np.array([(self.starts[name] + start, self.starts[name] + end) for name, start, end in self.runs]).T
+        places = np.empty((len(self.cutting), len(self.sides)), np.int64)
+        for own, column, start in zip(places, self.cutting.values(), self.starts, strict=False):
+            np.add(column.codes, start, out=own)
+        return places
 
     def _blanks_are_nulls(self, name: str) -> bool:
         """A sample does not tell nulls from infinities, or from words among numbers."""
         column = self.current.columns[name]
         return column.rows - column.count == column.nulls
+
+
+def _batches(items: Sequence[Item], values_each: int) -> list[Sequence[Item]]:
+    size = max(1, _CACHED_VALUES // values_each)
+    return [items[start : start + size] for start in range(0, len(items), size)]

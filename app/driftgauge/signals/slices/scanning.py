@@ -1,7 +1,8 @@
 """How unevenly each column changed over the slices of one condition."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +22,30 @@ FEWEST_CASES = 20
 
 
 class Scan(NamedTuple):
-    """`contrasts` has one for each run of `paired`."""
+    """`contrasts` has one for each run of `paired`, and `peaks` the highest of each reading, or else `HINT`."""
 
     paired: PairedRows
     target: Coded
     contrasts: Floats
+    peaks: list[float]
 
     @classmethod
-    def of(cls, paired: PairedRows, target: Coded, name: str | None = None) -> "Scan":
-        """`name` is the target's own column, which cuts no slice."""
-        return cls(paired, target, paired.contrasts(target.outcomes) * ~paired.naming({name}))
+    def of(cls, paired: PairedRows, targets: Sequence[Coded], barred: Iterable[Collection[str]]) -> list["Scan"]:
+        """`barred` has for each target the columns that cut no slice, such as its own."""
+        return cls._of(paired, targets, paired.contrasts([target.outcomes for target in targets]), barred)
+
+    @classmethod
+    def _of(
+        cls, paired: PairedRows, targets: Sequence[Coded], contrasts: Floats, barred: Iterable[Collection[str]]
+    ) -> list["Scan"]:
+        contrasts = contrasts * ~np.array([paired.runs.naming(names) for names in barred])
+        peaks = (
+            (contrasts[:, None] * [paired.runs.of_labels, paired.runs.of_numbers]).max(axis=2, initial=HINT).tolist()
+        )
+        return list(map(partial(cls, paired), targets, contrasts, peaks))
+
+    def without(self, barred: Collection[str]) -> "Scan":
+        return self._of(self.paired, [self.target], self.contrasts[None], [barred])[0]
 
     def readings(self) -> Iterator[tuple[str, float, np.ndarray]]:
         """The name and size of each reading, and the runs that it covers.
@@ -38,21 +53,24 @@ class Scan(NamedTuple):
         A size is the highest contrast beyond noise, on a scale that does not depend on the number of rows. Ranges are
         read apart, since those of a closely related column vary far more than labels do.
         """
-        scale = math.sqrt(sum(1 / rows for rows in self.paired.rows))
-        for name, runs in ((BY_LABEL, ~self.paired.ranges), (BY_RANGE, self.paired.ranges)):
-            yield name, scale * (float(self.contrasts.max(initial=HINT, where=runs)) - HINT), runs
+        (before, after), runs = self.paired.rows, self.paired.runs
+        scale = math.sqrt(1 / before + 1 / after)
+        yield BY_LABEL, scale * (self.peaks[0] - HINT), runs.of_labels
+        yield BY_RANGE, scale * (self.peaks[1] - HINT), runs.of_numbers
 
 
 def scan_slices(reference: Summary, current: Summary, names: Iterable[str]) -> dict[str, Scan]:
     """Of those columns that the samples can tell of. A borrowed one is scanned against the rows that it came from."""
-    scans, pairs = {}, dict[Summary, PairedRows]()
-    for name in names:
-        lender = next((side for borrowed, side in reference.borrowed if name in borrowed), reference)
-        if lender not in pairs:
-            pairs[lender] = PairedRows(lender, current)
-        if (paired := pairs[lender]).runs and (target := paired.column(name) or _row_scores(paired, name)):
-            scans[name] = Scan.of(paired, target, name)
-    return scans
+    lenders = {name: next((side for lent, side in reference.borrowed if name in lent), reference) for name in names}
+    scans: dict[str, Scan] = {}
+    for lender in set(lenders.values()):
+        paired = PairedRows(lender, current)
+        own = [name for name in lenders if lenders[name] is lender and paired.runs]
+        plain = paired.columns(own)
+        if targets := {name: target for name in own if (target := plain.get(name) or _row_scores(paired, name))}:
+            found = Scan.of(paired, list(targets.values()), ([name] for name in targets))
+            scans.update(zip(targets, found, strict=True))
+    return {name: scans[name] for name in lenders if name in scans}
 
 
 def scan_for_breaks(reference: Summary, current: Summary, names: Iterable[str]) -> dict[str, Scan]:
@@ -67,4 +85,4 @@ def _row_scores(paired: PairedRows, name: str) -> Coded | None:
     before, after = (side.columns.get(name) for side in (paired.reference, paired.current))
     measures = MEASURES.get(type(after)) if after and type(before) is type(after) else None
     scores = measures.row_scores(before, after) if measures and measures.row_scores else None
-    return CodedScores(*paired.kept(*scores)) if scores else None
+    return CodedScores.of(paired.kept(*scores)[None], paired.rows[0])[0] if scores else None
