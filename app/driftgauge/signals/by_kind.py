@@ -1,6 +1,7 @@
 """How each kind of column is measured."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from driftgauge.estimators import Pair, Pairs, Tuning
@@ -24,7 +25,8 @@ from driftgauge.signals.text_signals import TextPair, huge_text_signals, huge_te
 
 
 class Measures(NamedTuple):
-    """`pairs` puts both sides of some columns into the same cells, and `signals` takes those pairs.
+    """`pairs` puts both sides of some columns into the same cells, and `signals` gives for each such pair what
+    makes its signals. They are not kept, since thousands of small objects would slow the garbage collector.
 
     `bad_cells` and `bad_cells_in_words` are about cells that are filled, but not as they should be. A kind that is not
     scored has only those.
@@ -34,7 +36,7 @@ class Measures(NamedTuple):
     """
 
     pairs: Callable[[Sequence[tuple[Any, Any]], Tuning], Sequence[Pair]] | None = None
-    signals: Callable[[Sequence[Any]], Iterable[list[Signal]]] = lambda pairs: []
+    signals: Callable[[Sequence[Any]], Iterable[Callable[[], list[Signal]]]] = lambda pairs: []
     bad_cells: Callable[[Any, Any], list[Signal]] = lambda reference, current: []
     bad_cells_in_words: Callable[[Any], str] = lambda current: ""
     row_scores: Callable[[Any, Any], tuple[Floats, Floats] | None] | None = None
@@ -45,17 +47,19 @@ MEASURES: dict[type[ColumnSummary], Measures] = {
     NumericSummary: Measures(
         numeric_pairs, numeric_signals, bad_cell_signals, unparsable_in_words, sameness=numeric_sameness
     ),
-    LabelSummary: Measures(label_pairs, label_signals, sameness=label_sameness),
+    LabelSummary: Measures(
+        label_pairs, lambda pairs: (own.copy for own in label_signals(pairs)), sameness=label_sameness
+    ),
     TextSummary: Measures(
         lambda columns, tuning: [TextPair(reference, current, tuning) for reference, current in columns],
-        lambda pairs: map(text_signals, pairs),
+        lambda pairs: (cache(partial(text_signals, pair)) for pair in pairs),
         huge_text_signals,
         huge_texts_in_words,
         TextPair.row_scores,
     ),
     EmbeddingSummary: Measures(
         lambda columns, tuning: [EmbeddingPair(reference, current, tuning) for reference, current in columns],
-        lambda pairs: map(embedding_signals, pairs),
+        lambda pairs: (cache(partial(embedding_signals, pair)) for pair in pairs),
         bad_vector_signals,
         bad_vectors_in_words,
         EmbeddingPair.row_scores,

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from driftgauge.profiles import ColumnSummary, DateSummary, NumericSummary, Summary
+from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.profiles.personal import is_plain_word
 from driftgauge.report import FindingKind
 from driftgauge.signals.signal import Shares, Signal, unmoved
@@ -55,13 +56,12 @@ def lone_null_signals(reference: Summary, current: Summary) -> dict[str, Signal]
     A storm that cancels flights empties several columns at once, and teaches each a wide limit. A broken feed
     empties one.
     """
-    columns, others = reference.of_kind(NumericSummary).items(), current.of_kind(NumericSummary)
-    names = [name for name, column in columns if 0 < column.nulls < column.count and name in others]
+    columns, others = reference.of_kind(NumericSummary), current.of_kind(NumericSummary)
+    names = [name for name, column in columns.items() if 0 < column.nulls < column.count and name in others]
     names = [name for name in names if not any(name in borrowed for borrowed, _ in reference.borrowed)]
     if len(names) < 2 or not current.sampled:
         return {}
-    missing = [np.isnan(side.sample_of(names)) for side in (reference, current)]
-    before, after = (side[side.sum(axis=1) == 1].sum(axis=0).tolist() for side in missing)
+    before, after = (_lone_nulls([side[name].sample for name in names]) for side in (columns, others))
 
     def signal(name: str, lone: Shares) -> Signal:
         nulls = Shares(reference.columns[name].nulls, reference.rows, current.columns[name].nulls, current.rows)
@@ -72,6 +72,12 @@ def lone_null_signals(reference: Summary, current: Summary) -> dict[str, Signal]
         name: signal(name, Shares(before[index], reference.sampled, after[index], current.sampled))
         for index, name in enumerate(names)
     }
+
+
+def _lone_nulls(samples: list[Floats]) -> list[int]:
+    missing = np.array([np.isnan(sample) for sample in samples])
+    lone = missing.sum(axis=0, dtype=np.int32) == 1
+    return missing.compress(lone, axis=1).sum(axis=1).tolist()  # type: ignore[no-any-return]
 
 
 def date_signals(reference: DateSummary, current: DateSummary) -> list[Signal]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,7 +30,7 @@ class _Batch:
         return cells_tests(self._pairs.histograms)
 
     @cached_property
-    def signals(self) -> list[list[Signal]]:
+    def signals(self) -> list[Callable[[], list[Signal]]]:
         return list(self._measures.signals(self._pairs.items))
 
     @cached_property
@@ -51,9 +51,8 @@ class Scored:
         """That of the histogram."""
         return self.batch.p_values[self.place]
 
-    @property
     def signals(self) -> list[Signal]:
-        return self.batch.signals[self.place]
+        return self.batch.signals[self.place]()
 
     @property
     def reading(self) -> str:
@@ -87,7 +86,7 @@ class Measurement:
         """Of the signals about its values, and of how far its rows come in groups."""
         if not (scored := self._judged):
             return {}
-        return {signal.name: signal.size for signal in scored.signals} | scored.batch.sameness[scored.place]
+        return {signal.name: signal.size for signal in scored.signals()} | scored.batch.sameness[scored.place]
 
     def score_readings(self) -> dict[str, float]:
         """The score, if it has one, on the scale of a shift, so that every method's history has the same shape."""

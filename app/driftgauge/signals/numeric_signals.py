@@ -1,7 +1,7 @@
 """Signals about the values of a numeric column."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,16 +42,17 @@ def numeric_pairs(columns: Sequence[tuple[NumericSummary, NumericSummary]], tuni
     return [NumericPair(reference, current, cells, tuning) for (reference, current), cells in found]
 
 
-def numeric_signals(pairs: Sequence[NumericPair]) -> Iterator[list[Signal]]:
-    """Each column's signals. The arrays here have a row for each column."""
+def numeric_signals(pairs: Sequence[NumericPair]) -> Iterator[Callable[[], list[Signal]]]:
+    """For each column, what makes its signals. The arrays here have a row for each column."""
     columns = [pair.numbers for pair in pairs]
     prepared = {reference: Landmarks(reference) for reference in dict.fromkeys(pair.reference for pair in pairs)}
     landmarks = [prepared[reference] for reference, _ in columns]
     before, after = np.array([one.grid for one in landmarks]), np.array([side.quantiles(GRID) for _, side in columns])
-    points = np.hstack([before, after])
-    edges = np.hstack([points, just_below(points), np.full((len(points), 2), [-np.inf, np.inf])])
+    ends = np.full((len(columns), 2), [-np.inf, np.inf])
+    edges = np.hstack([before, after, just_below(before), just_below(after), ends])
     edges.sort()
-    ranks = np.array([[side.at_most(row) for side in sides] for sides, row in zip(columns, edges, strict=True)], float)
+    found = [side.at_most(row) for sides, row in zip(columns, edges, strict=True) for side in sides]
+    ranks = np.concatenate(found, dtype=float).reshape(len(columns), 2, -1)
     counts = ranks[:, :, 1:] - ranks[:, :, :-1]
     below = (ranks[:, 0, 1:] + ranks[:, 0, :-1]) / 2
     lifts = np.einsum("ij,ij->i", below, counts[:, 1]) / ranks[:, 0, -1] / ranks[:, 1, -1] - 0.5
@@ -60,7 +61,7 @@ def numeric_signals(pairs: Sequence[NumericPair]) -> Iterator[list[Signal]]:
     piled = may_be_piled(was, now)
     figures = zip(*(one.tolist() for one in (lifts, _spread_ratios(before, after), piled)), strict=True)
     for sides, marks, grid, cells, own in zip(columns, landmarks, after, counts, figures, strict=True):
-        yield _Change(*sides, marks, grid, cells, *own).signals()
+        yield _Change(*sides, marks, grid, cells, *own).signals
 
 
 @dataclass

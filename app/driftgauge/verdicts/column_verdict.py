@@ -64,11 +64,11 @@ def judge_column(
         estimate, threshold = scored.estimate, None
         notes += estimate.notes
         if status == "ok":
-            automatic = options.threshold is None
-            threshold = _threshold(scored, standards) if options.threshold is None else options.threshold
+            automatic, signals = options.threshold is None, scored.signals()
+            threshold = _threshold(scored, signals, standards) if options.threshold is None else options.threshold
             # Where bad cells also move the values, one finding of each kind is enough.
-            found = (*findings, *_value_findings(scored, threshold, automatic, standards))
-            findings = list({finding.kind: finding for finding in found}.values())
+            if of_values := _value_findings(scored, signals, threshold, automatic, standards):
+                findings = list({finding.kind: finding for finding in (*findings, *of_values)}.values())
         figures = {
             "method": scored.method,
             "score": finite(estimate.score),
@@ -92,7 +92,7 @@ def judge_column(
 def may_matter(measured: Measurement, fill: list[Signal]) -> bool:
     """If not, no learned limit but the score's is looked at."""
     scored = measured.scored
-    if any(signal.size > signal.floor for signal in (*fill, *(scored.signals if scored else ()))):
+    if any(signal.size > signal.floor for signal in (*fill, *(scored.signals() if scored else ()))):
         return True
     return bool(scored and scored.estimate.score > _smallest_score(scored))
 
@@ -120,7 +120,7 @@ def _smallest_score(scored: Scored) -> float:
     return ESTIMATORS[scored.method].score_of_shift(SMALLEST_SHIFT, scored.pair.tuning.base)
 
 
-def _threshold(scored: Scored, standards: Standards) -> float:
+def _threshold(scored: Scored, signals: list[Signal], standards: Standards) -> float:
     """The score above which a change matters, is beyond noise, and is beyond the column's usual variation."""
     pair, estimate, estimator = scored.pair, scored.estimate, ESTIMATORS[scored.method]
     before, after = pair.counts
@@ -131,21 +131,23 @@ def _threshold(scored: Scored, standards: Standards) -> float:
         + deviations(standards.alpha) * estimate.standard_error,
         standards.usual(scored.reading, _smallest_score(scored) ** (1 / estimator.power)) ** estimator.power,
     )
-    p_value = scored.p_value
-    if estimate.score > threshold:
-        evidence = standards.evidence(replace(unmoved("score"), test=lambda: scored.p_value, sameness="same_cell"))
-        if evidence < deviations(standards.alpha):
-            evidence = max([evidence, *map(standards.evidence, scored.signals)])
-        p_value = math.erfc(evidence / math.sqrt(2))
+    if not estimate.score > threshold:
+        return threshold
+    evidence = standards.evidence(replace(unmoved("score"), test=lambda: scored.p_value, sameness="same_cell"))
+    if evidence < deviations(standards.alpha):
+        evidence = max([evidence, *map(standards.evidence, signals)])
+    p_value = math.erfc(evidence / math.sqrt(2))
     return raised_without_evidence(threshold, estimate.score, estimator.power, p_value, standards.alpha)
 
 
-def _value_findings(scored: Scored, threshold: float, automatic: bool, standards: Standards) -> list[Finding]:
+def _value_findings(
+    scored: Scored, signals: list[Signal], threshold: float, automatic: bool, standards: Standards
+) -> list[Finding]:
     """With an explicit threshold the score alone decides, and the signals only put the change into words."""
     score = scored.estimate.score
-    findings = standards.findings(scored.signals) if automatic else []
+    findings = standards.findings(signals) if automatic else []
     if score > threshold and not findings:
-        described = standards.findings(scored.signals, learned=False) or [_cell_in_words(scored.pair.cells)]
+        described = standards.findings(signals, learned=False) or [_cell_in_words(scored.pair.cells)]
         findings = [finding.model_copy(update={"value": finite(score), "limit": threshold}) for finding in described]
     return _most_telling(findings)
 

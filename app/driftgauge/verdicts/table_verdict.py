@@ -189,7 +189,7 @@ def _judge_joint(
         return None
     names = joint_columns(types, options)
     scored = [whole.columns[name].scored for name in names if name in whole.columns]
-    p_values = [signal.test() for one in scored if one for signal in one.signals]
+    p_values = [signal.test() for one in scored if one for signal in one.signals()]
     p_values += [
         columns[name].p_value or 0.0 for name in names if name in columns and columns[name].p_value is not None
     ]
