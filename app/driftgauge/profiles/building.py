@@ -1,17 +1,20 @@
 """From a table to its profile."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from itertools import islice
-from typing import cast
+from operator import call
+from typing import Any, cast
 
 import polars as pl
 
 from driftgauge.errors import InputError
 from driftgauge.profiles.distinct import Distinct, hashed_rows
 from driftgauge.profiles.kinds import KINDS
-from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows
+from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, of_rows
 from driftgauge.profiles.layout import WHOLE, Layout, Part
 from driftgauge.profiles.model.model_summary import ModelSummary
 from driftgauge.profiles.model.outcomes import Outcomes
@@ -24,6 +27,7 @@ from driftgauge.profiles.threads import FEWEST_THREADED, map_in_threads
 from driftgauge.tables import (
     NO_LIMITS,
     Column,
+    ColumnType,
     Limits,
     Table,
     calendar_columns,
@@ -35,8 +39,8 @@ from driftgauge.timing import EPOCH, INSTANT, parse_length
 from driftgauge.wording import quoted
 
 Windows = dict[datetime | None, Rows]
-# Columns are summarised together while a part of them stays in the processor's cache.
-_BLOCK_CELLS = 2**16
+# Columns of one type are read and summarised together, up to this many cells.
+_BLOCK_CELLS = 2**21
 
 
 def build_profile(
@@ -85,26 +89,29 @@ def _summarise(
         return column
 
     def summarise(names: Sequence[str]) -> dict[str, list[ColumnSummary]]:
-        return _summarise_columns({name: read(name) for name in names}, list(parts.values()), picks)
+        built = KINDS[types[names[0]]].build(list(map(read, names)), list(parts.values()), picks)
+        return dict(zip(names, built, strict=True))
 
-    names, together = list(types), max(1, _BLOCK_CELLS * len(sizes) // max(1, sum(sizes)))
-    if table.rows >= FEWEST_THREADED:
-        together = min(together, len(names) // (2 * pl.thread_pool_size()) or 1)
-    blocks = [names[start : start + together] for start in range(0, len(names), together)]
-    done = map_in_threads(summarise, blocks, values_each=table.rows)
-    row_hashes, summaries = hashed_rows(table, types), {}
+    def count_rows() -> tuple[int, dict[Part, Distinct]]:
+        hashes = hashed_rows(table, types)
+        uncut = {part: Distinct.of(of_rows(hashes, rows)) for part, rows in parts.items() if part.segment is None}
+        return int(hashes.sum()), uncut
+
+    # It is the size of the parts that counts: on small ones, threads only fight over the interpreter's lock.
+    typical = sum(size * size for size in sizes) // max(1, sum(sizes))
+    blocks = _blocks(types, table.rows, pl.thread_pool_size() if typical >= FEWEST_THREADED else 1)
+    jobs: list[Callable[[], Any]] = [*(partial(summarise, names) for names in blocks), count_rows]
+    *done, (seed, distinct) = map_in_threads(call, jobs, values_each=typical)
+    built, summaries = {name: by_part for block in done for name, by_part in block.items()}, {}
     tally = tally_parts(table, layout, types)
-    outcomes = Outcomes.read(table, roles, int(row_hashes.sum())) if roles else None
+    outcomes = Outcomes.read(table, roles, seed) if roles else None
     for index, (part, rows) in enumerate(parts.items()):
-        columns = {name: by_part[index] for block in done for name, by_part in block.items()}
-        distinct, newest, own = None, None, slice(None) if rows is None else rows
-        if part.segment is None:
-            distinct = Distinct.of(row_hashes[own])
-            newest = None if times is None else EPOCH + int(times[own].max()) * INSTANT
+        columns, own = {name: built[name][index] for name in types}, slice(None) if rows is None else rows
+        newest = None if times is None or part.segment else EPOCH + int(times[own].max()) * INSTANT
         tallies = tally(rows) if part.segment is None else {}
         model = ModelSummary.build(roles, outcomes[own], picks[index]) if roles and outcomes is not None else None
         summaries[part] = Summary(
-            sizes[index], columns, len(picks[index]), distinct, newest, tallies=tallies, model=model
+            sizes[index], columns, len(picks[index]), distinct.get(part), newest, tallies=tallies, model=model
         )
     return replace(layout, types=types), summaries
 
@@ -121,14 +128,12 @@ def _may_be_longer(values: pl.Series, length: int) -> bool:
     return values.estimated_size() > length and cast(int, values.str.len_bytes().max() or 0) > length
 
 
-def _summarise_columns(
-    columns: dict[str, Column], parts: list[Rows], picks: list[Counts]
-) -> dict[str, list[ColumnSummary]]:
-    summaries: dict[str, list[ColumnSummary]] = {}
-    for kind in {column.type for column in columns.values()}:
-        alike = {name: column for name, column in columns.items() if column.type == kind}
-        summaries.update(zip(alike, KINDS[kind].build(list(alike.values()), parts, picks), strict=True))
-    return {name: summaries[name] for name in columns}
+def _blocks(types: Mapping[str, ColumnType], rows: int, threads: int) -> Iterator[list[str]]:
+    """The columns of each type, in a block for each thread, or in more if they are large."""
+    for kind in dict.fromkeys(types.values()):
+        names = [name for name in types if types[name] == kind]
+        together = max(1, min(_BLOCK_CELLS // max(1, rows), math.ceil(len(names) / threads)))
+        yield from (names[start : start + together] for start in range(0, len(names), together))
 
 
 def _event_times(table: Table, layout: Layout, latest: datetime | None = None) -> Counts | None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 from zlib import crc32
 
@@ -21,7 +22,7 @@ RELATIVE_ERROR = 1.04 / math.sqrt(_BUCKETS)
 # Rows that agree in this many columns count as the same, so that a wide table costs no more.
 _MOST_KEY_COLUMNS = 20
 # The hashes of this many rows stay in the processor's cache.
-_BLOCK_ROWS = 2**16
+_BLOCK_ROWS = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,20 +91,30 @@ def hashed_rows(table: Table, types: Mapping[str, ColumnType]) -> np.ndarray:
         return np.zeros(table.rows, np.uint64)
     columns = {name: table.columns[name] for name in names}
     columns |= {name: checksums(columns[name]) for name in names if types.get(name) == "embedding"}
-    return _summed_hashes(columns).to_numpy()
+    return _summed_hashes(columns)
 
 
 def hashed_cells(values: pl.Series, name: str) -> pl.Series:
-    return _summed_hashes({name: values})
+    return pl.Series(_summed_hashes({name: values}))
 
 
-def _summed_hashes(columns: Mapping[str, pl.Series]) -> pl.Series:
+def _summed_hashes(columns: Mapping[str, pl.Series]) -> np.ndarray:
     """Equal cells that are held as other types, or hashed by another polars, pass for distinct. None is invented."""
-    frame, terms = {}, []
-    for place, (name, values) in enumerate(columns.items()):
-        frame[str(place)], cells = values, pl.col(str(place))
-        hashes = cells.hash(crc32(name.encode()))
-        # A null adds nothing to a row's hash, as a missing key does not.
-        terms.append(hashes * cells.is_not_null() if values.has_nulls() else hashes)
-    # Streaming adds up a few rows at a time, while they are in the processor's cache.
-    return pl.LazyFrame(frame).select(pl.sum_horizontal(terms)).collect(engine="streaming").to_series()
+    frame = pl.DataFrame([values.alias(str(place)) for place, values in enumerate(columns.values())])
+    terms = _hashing(tuple((crc32(name.encode()), values.has_nulls()) for name, values in columns.items()))
+    sums = np.zeros(frame.height, np.uint64)
+    for start in range(0, frame.height, _BLOCK_ROWS):
+        block = sums[start : start + _BLOCK_ROWS]
+        for hashes in frame.slice(start, _BLOCK_ROWS).select_seq(terms).get_columns():
+            block += hashes.to_numpy()
+    return sums
+
+
+@lru_cache(maxsize=64)
+def _hashing(columns: tuple[tuple[int, bool], ...]) -> list[pl.Expr]:
+    """By each column's seed and whether it has nulls. A null adds nothing to a row, as a missing key does not."""
+    terms = []
+    for place, (seed, has_nulls) in enumerate(columns):
+        cells = pl.col(str(place))
+        terms.append(cells.hash(seed) * cells.is_not_null() if has_nulls else cells.hash(seed))
+    return terms

@@ -72,7 +72,8 @@ class Summary:
 
     def shrink(self, points: int, sampled: int) -> "Summary":
         pick = pick_rows(self.sampled, sampled)
-        columns = {name: column.shrink(points, pick) for name, column in self.columns.items()}
+        fewer = pick if len(pick) < self.sampled else None
+        columns = {name: column.shrink(points, fewer) for name, column in self.columns.items()}
         return replace(self, columns=columns, sampled=len(pick), model=self.model and self.model.picked(pick))
 
     def naming_only(self, common: Mapping[str, Mapping[str, str]]) -> "Summary":
@@ -92,12 +93,13 @@ class Summary:
         return replace(self, columns=columns, borrowed=((names, other), *self.borrowed) if other else self.borrowed)
 
     def of_kind(self, kind: type[Kind]) -> dict[str, Kind]:
-        return {name: column for name, column in self.columns.items() if isinstance(column, kind)}
+        """The columns of just this class. To ask `isinstance` of an abstract class's heir takes ten times as long."""
+        return {name: column for name, column in self.columns.items() if type(column) is kind}
 
     def sample_of(self, names: Sequence[str]) -> Floats:
         """The sampled rows of these columns, with NaN where there is no finite number."""
-        columns, missing = self.of_kind(NumericSummary), np.full(self.sampled, np.nan)
-        return np.array([columns[name].sample if name in columns else missing for name in names]).T
+        columns, missing = map(self.columns.get, names), np.full(self.sampled, np.nan)
+        return np.array([column.sample if type(column) is NumericSummary else missing for column in columns]).T
 
     def column_as(self, name: str, kind: ColumnType) -> ColumnSummary:
         """The column as the given type. What was not kept of it comes back as counts alone, a `FillSummary`."""

@@ -101,12 +101,22 @@ def cut(values: pl.Series, rows: Rows) -> pl.Series:
     return values if rows is None else values[rows]
 
 
-def unparsable_cells(column: Column, rows: Rows) -> tuple[int, str | None]:
-    """How many there are, and an example that gives nothing away. It is the least, as it is when summaries merge."""
-    if column.unparsable is None:
-        return 0, None
-    words = cut(column.unparsable, rows).drop_nulls()
-    return len(words), min(map(example_of, words.unique(maintain_order=True).head(1000)), default=None)
+def of_rows(cells: np.ndarray, rows: Rows) -> np.ndarray:
+    return cells if rows is None else cells.take(rows)
+
+
+def unparsable_cells(column: Column, parts: Sequence[Rows]) -> list[tuple[int, str | None]]:
+    """How many each part has, and an example that gives nothing away. It is the least, as when summaries merge."""
+    if (cells := column.unparsable) is None:
+        return [(0, None)] * len(parts)
+    is_word = cells.is_not_null().to_numpy()
+
+    def found_in(rows: Rows) -> tuple[int, str | None]:
+        places = is_word.nonzero()[0] if rows is None else rows[is_word[rows]]
+        words = cells[places].unique(maintain_order=True).head(1000) if len(places) else ()
+        return len(places), min(map(example_of, words), default=None)
+
+    return list(map(found_in, parts))
 
 
 def chance_of_a_tie(counts: Counts, nulls: int, rows: int) -> float:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, cut
+from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, of_rows
 from driftgauge.profiles.stored_fields import as_count, fields_of
 from driftgauge.tables import Column
 
@@ -20,13 +20,13 @@ class FillSummary(ColumnSummary):
     @classmethod
     def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> Iterator[list[Self]]:
         for column in columns:
-            yield [cls._of_part(column, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
+            filled = column.values.to_numpy() & (column.type != "empty")
+            yield [cls.of_filled(of_rows(filled, rows)) for rows in parts]
 
     @classmethod
-    def _of_part(cls, column: Column, rows: Rows, pick: Counts) -> Self:
-        filled = cut(column.values, rows)
-        count = 0 if column.type == "empty" else int(filled.sum())
-        return cls(count, len(filled) - count)
+    def of_filled(cls, filled: np.ndarray, **others: Any) -> Self:
+        count = int(np.count_nonzero(filled))
+        return cls(count, len(filled) - count, **others)
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from driftgauge.profiles.kinds.column_summary import Counts, Rows, cut, unparsable_cells
+from driftgauge.profiles.kinds.column_summary import Counts, Rows, of_rows, unparsable_cells
 from driftgauge.profiles.kinds.sampled_nulls import SampledNulls
 from driftgauge.profiles.personal import example_of
 from driftgauge.profiles.stored_fields import as_count, fields_of, require
@@ -36,13 +36,11 @@ class DateSummary(SampledNulls):
     @classmethod
     def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> Iterator[list[Self]]:
         for column in columns:
-            yield [cls._of_part(column, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
-
-    @classmethod
-    def _of_part(cls, column: Column, rows: Rows, pick: Counts) -> Self:
-        filled = cut(column.values, rows)
-        count = int(filled.sum())
-        return cls(count, len(filled) - count, *unparsable_cells(column, rows), is_null=~filled[pick].to_numpy())
+            filled, summaries = column.values.to_numpy(), []
+            for rows, pick, (count, example) in zip(parts, picks, unparsable_cells(column, parts), strict=True):
+                own = of_rows(filled, rows)
+                summaries.append(cls.of_filled(own, unparsable=count, unparsable_example=example, is_null=~own[pick]))
+            yield summaries
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from driftgauge.profiles.distinct import Distinct, hashed_cells
-from driftgauge.profiles.kinds.column_summary import Counts, Rows, cut
+from driftgauge.profiles.kinds.column_summary import Counts, Rows, of_rows
 from driftgauge.profiles.kinds.sampled_nulls import SampledNulls
 from driftgauge.profiles.stored_fields import as_count, fields_of
 from driftgauge.tables import Column, ColumnType, Table, read_column
@@ -31,13 +31,13 @@ class IdentifierSummary(SampledNulls):
     @classmethod
     def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> Iterator[list[Self]]:
         for column in columns:
-            yield [cls._of_part(column, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
-
-    @classmethod
-    def _of_part(cls, column: Column, rows: Rows, pick: Counts) -> Self:
-        hashes = cut(column.values, rows)
-        distinct = Distinct.of(hashes.drop_nulls().to_numpy())
-        return cls(hashes.count(), hashes.null_count(), distinct, is_null=hashes[pick].is_null().to_numpy())
+            filled, hashes = column.values.is_not_null().to_numpy(), column.values.fill_null(0).to_numpy()
+            summaries = []
+            for rows, pick in zip(parts, picks, strict=True):
+                own = of_rows(filled, rows)
+                distinct = Distinct.of(of_rows(hashes, rows)[own])
+                summaries.append(cls.of_filled(own, distinct=distinct, is_null=~own[pick]))
+            yield summaries
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -18,13 +18,12 @@ from driftgauge.profiles.kinds.column_summary import (
     chance_of_a_tie,
     unparsable_cells,
 )
+from driftgauge.profiles.kinds.sorted_numbers import NOT_FINITE, distinct_with_ranks, moments_of
 from driftgauge.profiles.personal import example_of, without_personal_numbers
 from driftgauge.profiles.stored_fields import MOST_ROWS, as_count, fields_of, require
 from driftgauge.tables import Column, ColumnType, Table, as_labels, read_column, type_column
 
 _FIELDS = ("moments", "nulls", "infinities", "unparsable", "example", "gamma_sums")
-# Where a sorted column's finite values start, and where its positive infinities and its NaNs do.
-_NOT_FINITE = np.array([np.finfo(float).min, np.inf, np.nan])
 
 
 @dataclass(eq=False)
@@ -63,9 +62,13 @@ class NumericSummary(ColumnSummary):
     def variance(self) -> float:
         return self.squared_deviations / (self.count - 1) if self.count > 1 else 0.0
 
-    @property
+    @cached_property
     def median(self) -> float:
-        return float(self.quantiles(0.5))
+        """As `quantiles` gives it. The rank wanted is a whole number, so that no other need be converted."""
+        place = (
+            self.low.searchsorted((self.count + 1) // 2) if self.complete else self.ranks.searchsorted(self.count / 2)
+        )
+        return self.values.item(max(int(place) - 1, 0))
 
     @cached_property
     def ranks(self) -> NDArray[Any]:
@@ -77,7 +80,7 @@ class NumericSummary(ColumnSummary):
         """How many rows are known to hold exactly each of `values`."""
         return self.low[1:] - self.high[:-1]
 
-    @property
+    @cached_property
     def error(self) -> float:
         """The most by which shrinking can have moved the CDF."""
         return 0.0 if self.complete else float((self.high - self.low).max()) / 2 / self.count
@@ -127,11 +130,17 @@ class NumericSummary(ColumnSummary):
         return self.values[self.ties >= fewest]
 
     def figures(self) -> dict[str, Any]:
-        figures = super().figures() | {"infinities": self.infinities, "unparsable": self.unparsable}
+        figures: dict[str, Any] = {
+            "count": self.count,
+            "nulls": self.nulls,
+            "infinities": self.infinities,
+            "unparsable": self.unparsable,
+        }
         if self.count:
-            found = {"mean": self.mean, "std": math.sqrt(self.variance), "median": self.median}
-            figures |= {name: value for name, value in found.items() if math.isfinite(value)}
-            figures |= {"min": self.values.item(0), "max": self.values.item(-1)}
+            for name, value in ("mean", self.mean), ("std", math.sqrt(self.variance)):
+                if math.isfinite(value):
+                    figures[name] = value
+            figures["median"], figures["min"], figures["max"] = self.median, self.values.item(0), self.values.item(-1)
         return figures
 
     @property
@@ -145,18 +154,19 @@ class NumericSummary(ColumnSummary):
     @classmethod
     def build(
         cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]
-    ) -> list[list["NumericSummary"]]:
-        by_part = [cls._of_part(columns, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
-        return [[summaries[place] for summaries in by_part] for place in range(len(columns))]
-
-    @classmethod
-    def _of_part(cls, columns: Sequence[Column], rows: Rows, pick: Counts) -> list["NumericSummary"]:
+    ) -> Iterator[list["NumericSummary"]]:
         numbers = [column.values.to_numpy() for column in columns]
-        summaries = summarise_numbers(np.array(numbers if rows is None else [one.take(rows) for one in numbers]), pick)
-        for column, summary in zip(columns, summaries, strict=True):
-            summary.unparsable, summary.unparsable_example = unparsable_cells(column, rows)
-            summary.nulls -= summary.unparsable
-        return summaries
+        by_part = [summarise_numbers(numbers, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
+        for place, column in enumerate(columns):
+            summaries = [found[place] for found in by_part]
+            if column.unparsable is not None:
+                for summary, (count, example) in zip(summaries, unparsable_cells(column, parts), strict=True):
+                    summary.nulls, summary.unparsable, summary.unparsable_example = (
+                        summary.nulls - count,
+                        count,
+                        example,
+                    )
+            yield summaries
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:
@@ -194,7 +204,7 @@ class NumericSummary(ColumnSummary):
         """Keep about `points` evenly ranked values: both ends, and every value that holds a share of 1/`points`."""
         sample = self.sample if pick is None else self.sample[pick]
         if len(self.values) <= points + 2:
-            return replace(self, sample=sample)
+            return self if pick is None else replace(self, sample=sample)
         step = self.count / points
         if self.complete:
             kept = self._positions(np.linspace(0, 1, points + 1))
@@ -244,7 +254,7 @@ class NumericSummary(ColumnSummary):
             mean = float(np.average(values, weights=weights)) if len(values) else 0.0
             moments = mean, float((weights * (values - mean) ** 2).sum())
         others = other.nulls + int(counts[np.isnan(numbers)].sum()) - words, int(counts[np.isinf(numbers)].sum()), words
-        example = unparsable_cells(typed, None)[1]
+        [(_, example)] = unparsable_cells(typed, [None])
         return cls(values, ranks, ranks, *moments, *others, example, np.full(sampled, np.nan))
 
     def sampled_values(self) -> Floats | None:
@@ -299,62 +309,30 @@ def _merged_moments(parts: Sequence[NumericSummary]) -> tuple[float, float]:
         return float(parts[0].mean + mean), float(sum(part.squared_deviations for part in parts) + between)
 
 
-def summarise_numbers(cells: Floats, pick: Counts | None = None) -> list[NumericSummary]:
-    """A summary of each row of `cells`, which is used up. `pick` gives the places of the sample.
-
-    Columns are worked on together, since each call of numpy has a fixed cost.
-    """
-    samples = cells[:, :0] if pick is None else cells.take(pick, axis=1)
-    samples[np.isinf(samples)] = np.nan
-    cells.sort()
-    width = cells.shape[1]
-    is_first = np.empty((len(cells), width + 1), dtype=bool)
-    is_first[:, 0] = is_first[:, -1] = True
-    np.not_equal(cells[:, 1:], cells[:, :-1], out=is_first[:, 1:-1])
-    spans = [row.searchsorted(_NOT_FINITE).tolist() for row in cells]
-    summaries = []
-    for row, flags, sample, span, moments in zip(cells, is_first, samples, spans, _moments(cells, spans), strict=True):
-        first, infinite, missing = span
-        values, flags = row[first:infinite], flags[first : infinite + 1]
-        infinities = missing - len(values)
-        if np.count_nonzero(flags) == len(flags):
-            ranks = _ranks_without_ties(len(values))
-        else:
-            ranks = flags.nonzero()[0]
-            values = values.take(ranks[:-1])
-        summaries.append(NumericSummary(values, ranks, ranks, *moments, width - missing, infinities, sample=sample))
+@np.errstate(all="ignore")
+def summarise_numbers(
+    columns: Sequence[Floats] | Floats, rows: Rows = None, pick: Counts | None = None
+) -> list[NumericSummary]:
+    """A summary of these rows of each column. `pick` gives the places of the sample."""
+    size = len(columns[0] if rows is None else rows)
+    # Fresh memory costs as much as sorting does, unless it is asked for in one piece. What is not used costs nothing.
+    room = iter(np.empty((len(columns), size)))
+    summaries, cells = [], None
+    for column in columns:
+        cells = next(room) if cells is None else cells
+        cells[:] = column if rows is None else column.take(rows)
+        sample = np.empty(0) if pick is None else cells.take(pick)
+        cells.sort()
+        first, infinite, missing = cells.searchsorted(NOT_FINITE).tolist()
+        finite = cells[first:infinite]
+        if infinities := missing - len(finite):
+            sample[np.isinf(sample)] = np.nan
+        values, ranks = distinct_with_ranks(finite)
+        if values is finite and 2 * len(values) > size:
+            cells = None  # They stay where they are.
+        elif values is finite:
+            values = values.copy()
+        summaries.append(
+            NumericSummary(values, ranks, ranks, *moments_of(finite), size - missing, infinities, sample=sample)
+        )
     return summaries
-
-
-@lru_cache(maxsize=4)
-def _ranks_without_ties(count: int) -> Counts:
-    """Shared between columns, which halves the memory of a table of continuous values."""
-    ranks = np.arange(count + 1)
-    ranks.flags.writeable = False
-    return ranks
-
-
-def _moments(ordered: Floats, spans: list[list[int]]) -> list[tuple[float, float]]:
-    """The mean and the squared deviations of each row's finite values. The other cells are overwritten."""
-    centres, counts, width = [], [], ordered.shape[1]
-    for index, (first, infinite, _) in enumerate(spans):
-        count = infinite - first
-        centres.append(_centre(ordered, index, first, count) if count else 0.0)
-        counts.append(count or 1)
-        if count < width:
-            ordered[index, :first] = ordered[index, infinite:] = centres[-1]
-    with np.errstate(all="ignore"):
-        offsets = ordered - np.array(centres)[:, None] if any(centres) else ordered
-        totals, squares = offsets.sum(axis=1), np.einsum("ij,ij->i", offsets, offsets)
-        means = totals / counts
-        return list(zip((means + centres).tolist(), np.abs(squares - totals * means).tolist(), strict=True))
-
-
-def _centre(ordered: Floats, row: int, first: int, count: int) -> float:
-    """Measured from its median, a constant has a variance of exactly 0, and a large offset costs no precision.
-
-    Values that are near 0 for their spread need no such care, unless their sums could overflow.
-    """
-    median: float = ordered.item(row, first + count // 2)
-    spread = ordered.item(row, first + 3 * count // 4) - ordered.item(row, first + count // 4)
-    return median if abs(median) > min(10 * spread, 1e100) else 0.0
