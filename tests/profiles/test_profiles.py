@@ -61,7 +61,7 @@ def test_shrunk_label_counts_stay_within_their_bounds(seed):
     assert held.error <= 1 / 50
     for label, count in zip(*np.unique(labels, return_counts=True), strict=True):
         listed = held.labels.get(label, 0)
-        assert listed <= count <= (listed + held.undercounts.get(label, 0) if listed else held.ceiling)
+        assert listed <= count <= (listed + held.undercounts[held.names.index(label)] if listed else held.ceiling)
 
 
 def test_a_long_label_column_is_counted_exactly_with_its_rare_labels_and_nulls():

@@ -1,14 +1,18 @@
 """The cells of a histogram of labels."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from driftgauge.estimators.cells import DEFAULT_BINS, Cells
 from driftgauge.profiles import LabelSummary
-from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, checksums, is_hashed
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, Marks, checksums_in
 from driftgauge.profiles.kinds.column_summary import Counts
+from driftgauge.profiles.vocabulary import names_of
 from driftgauge.report import Histogram
 from driftgauge.wording import quoted
 
@@ -23,18 +27,49 @@ class Tally:
     """Every label of either side, with its count on each. The first `known` are the reference's."""
 
     def __init__(self, reference: LabelSummary, current: LabelSummary) -> None:
-        after = dict.fromkeys(reference.names, 0) | current.labels
-        self.known, self.names = len(reference.names), list(after)
-        self.before, self.after = np.zeros(len(after), np.int64), np.fromiter(after.values(), np.int64)
-        self.before[: self.known] = reference.counts
-        self.unseen_rows = int(self.after[self.known :].sum())
+        self._sides = reference.vocabulary, current.vocabulary
+        self._places, found = reference.vocabulary.find(current.vocabulary.keys)
+        self._new = (~found).nonzero()[0]
+        self.known, self.unseen_rows = len(reference.counts), 0
+        self.before, self.keys = reference.counts, reference.vocabulary.keys
+        if new := len(self._new):
+            self._places[self._new] = np.arange(self.known, self.known + new)
+            self.before = np.concatenate([self.before, np.zeros(new, np.int64)])
+            self.keys = np.concatenate([self.keys, current.vocabulary.keys[self._new]])
+            self.unseen_rows = int(np.add.reduce(current.counts[self._new]))
+        self.after = np.zeros(len(self.keys), np.int64)
+        self.after[self._places] = current.counts
 
-    def can_quote(self, at: int) -> bool:
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def spellings(self) -> np.ndarray:
+        """As in a `Vocabulary`. A label is named if either side names it."""
+        reference, current = self._sides
+        spellings = np.concatenate([reference.spellings, current.spellings[self._new]])
+        if reference.has_hashes:
+            spellings[self._places[~current.hashed]] = current.spellings[~current.hashed]
+        return spellings
+
+    @cached_property
+    def hashed(self) -> Marks:
+        reference, current = self._sides
+        hashed = np.concatenate([reference.hashed, current.hashed[self._new]])
+        hashed[self._places] &= current.hashed
+        return hashed
+
+    @cached_property
+    def quotable(self) -> Marks:
         """Not a hash, nor a label that only a row or two hold on each side."""
-        return max(self.before.item(at), self.after.item(at)) >= FEWEST_QUOTED and not is_hashed(self.names[at])
+        return (np.maximum(self.before, self.after) >= FEWEST_QUOTED) & ~self.hashed
+
+    def names(self, places: Counts) -> list[str]:
+        """Each of these labels, or its hash."""
+        return names_of(self.keys[places], self.spellings[places], self.hashed[places])
 
     def in_words(self, at: int) -> str:
-        return quoted(self.names[at]) if self.can_quote(at) else "a rare label"
+        return quoted(self.spellings[at]) if self.quotable[at] else "a rare label"
 
 
 @dataclass(slots=True)
@@ -44,30 +79,31 @@ class LabelCells(Cells):
     `labels` are places in `tally`, and `places` gives each of `tally` its cell.
     """
 
-    labels: list[int]
+    labels: Counts
     tally: Tally
     places: Counts
 
     def details(self, binning: str) -> dict[str, Any]:
-        return {"unseen_labels": len(self.tally.names) - self.tally.known, "unseen_rows": self.tally.unseen_rows}
+        return {"unseen_labels": len(self.tally) - self.tally.known, "unseen_rows": self.tally.unseen_rows}
 
     def in_words(self, cell: int) -> str:
         if cell < len(self.labels):
-            return self.tally.in_words(self.labels[cell])
-        pool = (self.places == cell).nonzero()[0].tolist()
-        example = min((self.tally.names[at] for at in pool if self.tally.can_quote(at)), default=None)
+            return self.tally.in_words(self.labels.item(cell))
+        inside = self.places == cell
+        pool = np.count_nonzero(inside)
+        example = min(self.tally.spellings[inside & self.tally.quotable].tolist(), default=None)
         such_as = f" such as {quoted(example)}" if example else ""
-        return f"{len(pool):,} rare labels{such_as}" if len(pool) > 1 else "rare labels"
+        return f"{pool:,} rare labels{such_as}" if pool > 1 else "rare labels"
 
     def histogram(self) -> Histogram:
         """A label that cannot be quoted is shown in the pool."""
-        named = [cell for cell, at in enumerate(self.labels) if self.tally.can_quote(at)]
+        named = self.tally.quotable[self.labels].nonzero()[0]
         pooled = len(self.reference) > len(named)
-        reference, current = (
-            side[named].tolist() + [int(side.sum() - side[named].sum())] * pooled
-            for side in (self.reference, self.current)
-        )
-        labels = [self.tally.names[self.labels[cell]] for cell in named]
+        reference, current = self.reference[named].tolist(), self.current[named].tolist()
+        if pooled:
+            reference.append(sum(self.reference.tolist()) - sum(reference))
+            current.append(sum(self.current.tolist()) - sum(current))
+        labels = self.tally.spellings[self.labels[named]].tolist() if len(named) else []
         return Histogram(labels=[*labels, *[None] * pooled], reference=reference, current=current)
 
 
@@ -78,31 +114,26 @@ def label_cells(reference: LabelSummary, current: LabelSummary) -> LabelCells:
     ones spreads evenly and does not.
     """
     tally = Tally(reference, current)
-    names, totals = tally.names, tally.before + tally.after
+    totals = tally.before + tally.after
     rows = reference.count + current.count
-    enough = rows * _FEWEST_EXPECTED / min(reference.count, current.count) if len(names) > DEFAULT_BINS else 0.0
+    enough = rows * _FEWEST_EXPECTED / min(reference.count, current.count) if len(totals) > DEFAULT_BINS else 0.0
     # Shrinking may have dropped a rarer label from one side only.
     sure = rows * 10 * max(reference.error, current.error)
-    found = (totals >= max(enough, sure)).nonzero()[0]
-    ranked = sorted(
-        zip((-totals.take(found)).tolist(), map(names.__getitem__, found.tolist()), found.tolist(), strict=True)
-    )
-    ranked = ranked[:_MOST_LABEL_CELLS]
-    labels = [at for _, _, at in ranked]
-    cells = len(labels)
-    if rare_rows := rows + sum(negated for negated, _, _ in ranked):
+    labels = _ranked((totals >= math.ceil(max(enough, sure))).nonzero()[0], totals, tally)
+    cells, own = len(labels), totals[labels].tolist()
+    if rare_rows := rows - sum(own):
         pools = int(min(DEFAULT_BINS, max(1, rare_rows // max(1, 4 * enough))))
-        unseen_rows = tally.unseen_rows and tally.unseen_rows + sum(n for n, _, at in ranked if at >= tally.known)
+        unseen_rows = tally.unseen_rows and tally.unseen_rows - sum(compress(own, (labels >= tally.known).tolist()))
         # Far more new labels than the reference leads one to expect are no trickle, and get a pool of their own.
         flooded = unseen_rows / current.count > FLOOD * (reference.novelty + 1) / reference.count
-        places = checksums(names) % pools + (cells + flooded)
+        places = np.add(checksums_in(tally.keys) % pools, cells + flooded, dtype=np.int64)
         if sure:
             places[totals < sure] = cells + flooded + pools
         if flooded:
             places[tally.known :] = cells
         cells += flooded + pools
     else:
-        places = np.empty(len(names), np.int64)
+        places = np.empty(len(totals), np.int64)
     places[labels] = np.arange(len(labels))
 
     def counts(side: LabelSummary, tallied: Counts) -> Counts:
@@ -112,3 +143,11 @@ def label_cells(reference: LabelSummary, current: LabelSummary) -> LabelCells:
         return placed
 
     return LabelCells(counts(reference, tally.before), counts(current, tally.after), labels, tally, places)
+
+
+def _ranked(found: Counts, totals: Counts, tally: Tally) -> Counts:
+    """Those that get cells of their own: the commonest first, and then in alphabetical order."""
+    if not len(found):
+        return found
+    order = np.lexsort((tally.keys[found], tally.spellings[found], -totals[found]))
+    return found[order[:_MOST_LABEL_CELLS]]

@@ -1,10 +1,10 @@
-"""Two profiles as they are judged: whole, with small segments pooled and the same labels named on both sides."""
+"""Two profiles as they are judged: whole, with small segments pooled and rare labels hashed."""
 
 from collections.abc import Sequence
 
 from driftgauge.profiles.hashed_labels import FEWEST_QUOTED
 from driftgauge.profiles.layout import Part
-from driftgauge.profiles.profile import Profile, common_labels, large_vocabularies_of
+from driftgauge.profiles.profile import Profile, common_labels, label_columns, large_vocabularies_of
 
 
 def comparable(pairs: Sequence[tuple[Profile, Profile]]) -> list[tuple[Profile, Profile]]:
@@ -13,8 +13,9 @@ def comparable(pairs: Sequence[tuple[Profile, Profile]]) -> list[tuple[Profile, 
 
 
 def _comparable(reference: Profile, current: Profile) -> tuple[Profile, Profile]:
-    large = large_vocabularies_of([reference, current])
-    common = common_labels([reference, current], large)
+    labels = label_columns([reference, current])
+    large = large_vocabularies_of(labels)
+    common = common_labels(labels, large)
     reference, current = reference.without_windows(), current.without_windows()
     recurring = [one for one in current.segments if current.parts[Part(None, one)].rows >= FEWEST_QUOTED]
     reference = reference.pooled(recurring, fewest_rows=FEWEST_QUOTED).naming_only(common)

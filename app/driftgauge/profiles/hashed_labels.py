@@ -1,4 +1,4 @@
-"""The short hashes that stand for the rare labels of a large vocabulary.
+"""The short hashes that stand for the rare labels of a large vocabulary, and the keys that labels share with them.
 
 A column may have a million labels, so they are worked on together, with no line of Python run for each.
 """
@@ -7,14 +7,17 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import compress
 from operator import itemgetter
-from typing import cast
 from zlib import crc32
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from driftgauge.tables.values.concealing import CONCEALED
+
+# A key is a label's checksum and then that of its bytes in reverse. The first 48 bits are its hash, and the rest are
+# zeros. A label that is never hashed keeps all the bits, and has an odd key.
+Keys = NDArray[np.uint64]
+Marks = NDArray[np.bool_]
 
 MOST_NAMED = 200
 # A label describes many rows if it holds this many of them, and this share.
@@ -22,48 +25,54 @@ FEWEST_ROWS = 10
 SMALLEST_SHARE = 0.005
 # However few the labels are, one with fewer rows than this is lone: it may describe one person.
 FEWEST_QUOTED = 3
-_PREFIX = "[label "
+HASH_PREFIX = "[label "
 _HASHED = re.compile(r"\[label [0-9a-f]{12}\]")
 # A numeric column would keep these too, and the column may yet turn out to be one. Their hash would hide nothing.
-_KEPT = rf"^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?|{_HASHED.pattern}|{CONCEALED.pattern})$"
-_REVERSED, _CHECKSUM = itemgetter(slice(None, None, -1)), itemgetter(slice(7, 15))
+_NEVER_HASHED = re.compile(rf"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?|{CONCEALED.pattern}")
+_REVERSED, _DIGITS = itemgetter(slice(None, None, -1)), itemgetter(slice(len(HASH_PREFIX), -1))
 
 
-def hashed(labels: Sequence[str]) -> list[str]:
-    """What stands for each label while it is rare: its checksum, and half of that of its bytes in reverse."""
-    changed = ~pl.Series(labels, dtype=pl.String).str.contains(_KEPT).to_numpy()
-    if not changed.any():
-        return list(labels)
-    names = np.array(labels, object)
-    data = list(map(str.encode, names[changed]))
-    sums = np.stack([_crc32(data), _crc32(map(_REVERSED, data))], axis=1).astype(">u4")
-    digits = sums.view(np.uint8)[:, :6].tobytes().hex(" ", 6)
-    names[changed] = np.array((_PREFIX + digits.replace(" ", f"]\n{_PREFIX}") + "]").split("\n"), object)
-    return cast(list[str], names.tolist())
+def keys_of(labels: Sequence[str], hashes: Marks) -> Keys:
+    """The same for a label and for its hash. `hashes` comes from `are_hashed`."""
+    keys, named = np.empty(len(labels), np.uint64), list(compress(labels, (~hashes).tolist()))
+    data = list(map(str.encode, named))
+    sums = _crc32(data) << 32 | _crc32(map(_REVERSED, data))
+    keys[~hashes] = np.where(_matches(_NEVER_HASHED, named), sums | 1, sums >> 16 << 16)
+    digits = "0000".join([*map(_DIGITS, compress(labels, hashes.tolist())), ""])
+    keys[hashes] = np.frombuffer(bytes.fromhex(digits), ">u8")
+    return keys
 
 
-def by_hash(labels: Sequence[str]) -> dict[str, str]:
-    return dict(zip(hashed(labels), labels, strict=True))
+def may_be_hashed(keys: Keys) -> Marks:
+    return ~(keys & 1).astype(bool)
+
+
+def hashes_of(keys: Keys) -> list[str]:
+    """What stands for each of these labels while it is rare."""
+    digits = keys.astype(">u8").view(np.uint8).reshape(-1, 8)[:, :6].tobytes().hex(" ", 6)
+    return (HASH_PREFIX + digits.replace(" ", f"]\n{HASH_PREFIX}") + "]").split("\n") if digits else []
 
 
 def is_hashed(label: str) -> bool:
     return bool(_HASHED.fullmatch(label))
 
 
-def are_hashed(labels: Sequence[str]) -> NDArray[np.bool_]:
-    if _PREFIX not in "".join(labels):
-        return np.zeros(len(labels), bool)
-    return pl.Series(labels, dtype=pl.String).str.contains(f"^{_HASHED.pattern}$").to_numpy()
+def are_hashed(labels: Sequence[str]) -> Marks:
+    return _matches(_HASHED, labels) if HASH_PREFIX in "".join(labels) else np.zeros(len(labels), bool)
 
 
-def checksums(labels: Sequence[str]) -> NDArray[np.int64]:
+def checksums(labels: Sequence[str]) -> NDArray[np.uint32]:
     """The same for a label and for its hash."""
-    hashes, sums = are_hashed(labels), np.empty(len(labels), np.int64)
-    sums[~hashes] = _crc32(map(str.encode, compress(labels, (~hashes).tolist())))
-    digits = "".join(map(_CHECKSUM, compress(labels, hashes.tolist())))
-    sums[hashes] = np.frombuffer(bytes.fromhex(digits), ">u4")
-    return sums
+    return checksums_in(keys_of(labels, are_hashed(labels)))
 
 
-def _crc32(data: Iterable[bytes]) -> NDArray[np.uint32]:
-    return np.fromiter(map(crc32, data), np.uint32)
+def checksums_in(keys: Keys) -> NDArray[np.uint32]:
+    return (keys >> 32).astype(np.uint32)
+
+
+def _crc32(data: Iterable[bytes]) -> Keys:
+    return np.fromiter(map(crc32, data), np.uint64)
+
+
+def _matches(pattern: re.Pattern[str], labels: Sequence[str]) -> Marks:
+    return np.fromiter(map(pattern.fullmatch, labels), bool, len(labels))

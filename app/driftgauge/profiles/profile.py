@@ -8,7 +8,7 @@ from typing import Any
 
 from driftgauge.errors import InputError
 from driftgauge.profiles.encoding import decode, encode
-from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, FEWEST_ROWS, MOST_NAMED, by_hash
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, FEWEST_ROWS, MOST_NAMED
 from driftgauge.profiles.kinds import KINDS
 from driftgauge.profiles.kinds.categorical import LabelSummary
 from driftgauge.profiles.layout import WHOLE, Layout, Part, Segment
@@ -17,6 +17,7 @@ from driftgauge.profiles.model.roles import Roles
 from driftgauge.profiles.rules import Rule
 from driftgauge.profiles.segments import MOST_KEPT, pooled
 from driftgauge.profiles.summary import SAMPLED_ROWS, Summary, merged_by_part, most_sampled
+from driftgauge.profiles.vocabulary import Vocabulary
 from driftgauge.tables import ColumnType
 
 # With this many points a shrunk CDF is within about 0.0001, which moves `js` by under 0.003.
@@ -66,7 +67,7 @@ class Profile:
     @property
     def large_vocabularies(self) -> set[str]:
         """The columns with so many labels that the rare ones are kept as hashes."""
-        return large_vocabularies_of([self])
+        return large_vocabularies_of(label_columns([self]))
 
     def windows(self, segment: Segment | None = None) -> dict[datetime, Summary]:
         """The summary of each window by its start, oldest first."""
@@ -88,7 +89,8 @@ class Profile:
         return Profile(self.layout, undated | dated | {WHOLE: replace(self.whole, volumes={start: self.rows})})
 
     def without_windows(self) -> "Profile":
-        return Profile(self.layout, {part: summary for part, summary in self.parts.items() if part.window is None})
+        parts = {part: summary for part, summary in self.parts.items() if part.window is None}
+        return Profile(self.layout, parts) if len(parts) < len(self.parts) else self
 
     def without_columns(self, names: Collection[str]) -> "Profile":
         def without(columns: Mapping[str, Any]) -> dict[str, Any]:
@@ -191,6 +193,8 @@ class Profile:
         A new segment of under `fewest_rows` is pooled too, since it may be a person. It takes more rows if a segment
         column has a `large` vocabulary.
         """
+        if not self.layout.segment_by:
+            return self
         sizes = {segment: self.parts[Part(None, segment)].rows for segment in self.segments}
         crowded = known_segments is not None and any(name in large for name in self.layout.segment_by)
         targets = pooled(sizes, known_segments or (), MOST_KEPT, FEWEST_ROWS if crowded else fewest_rows)
@@ -199,9 +203,21 @@ class Profile:
         moved = ((Part(start, segment and targets[segment]), one) for (start, segment), one in self.parts.items())
         return Profile(self.layout, merged_by_part(moved, self.layout.types))
 
-    def naming_only(self, common: Mapping[str, Mapping[str, str]]) -> "Profile":
-        """With the rare labels hashed in every part. `common` comes from `common_labels`."""
-        return Profile(self.layout, {part: summary.naming_only(common) for part, summary in self.parts.items()})
+    def naming_only(self, common: Mapping[str, Vocabulary]) -> "Profile":
+        """With all but the `common` labels of those columns hashed in every part. What does not change is not copied.
+
+        A window or a segment also gets back the names of the common ones.
+        """
+        changed = {}
+        for part, summary in self.parts.items():
+            columns: dict[str, LabelSummary] = {}
+            for name, labels in common.items():
+                if isinstance(column := summary.columns.get(name), LabelSummary):
+                    named = (column if part == WHOLE else column.with_names_of(labels)).naming_only(labels)
+                    columns |= {} if named is column else {name: named}
+            if columns:
+                changed[part] = replace(summary, columns=summary.columns | columns)
+        return Profile(self.layout, self.parts | changed) if changed else self
 
     def without_lone_labels(self, known_segments: Collection[Segment]) -> "Profile":
         """A column whose values are nearly all different keeps those of one or two rows only as hashes."""
@@ -212,7 +228,7 @@ class Profile:
         kept = (
             self.pooled(known_segments, fewest_rows=FEWEST_QUOTED) if common.keys() & self.layout.segment_by else self
         )
-        return kept.naming_only({name: by_hash(own) for name, own in common.items()})
+        return kept.naming_only(common)
 
     def shrink(
         self,
@@ -227,8 +243,9 @@ class Profile:
         `known_segments` are never pooled. `large_vocabularies` are columns that other rows showed to have one.
         """
         known = self.layout.known_segments if known_segments is None else tuple(known_segments)
-        large = self.large_vocabularies.union(large_vocabularies)
-        kept = self.pooled(known, large).naming_only(common_labels([self], large))
+        labels = label_columns([self])
+        large = large_vocabularies_of(labels).union(large_vocabularies)
+        kept = self.pooled(known, large).naming_only(common_labels(labels, large))
         segments = kept.segments
         window_count = len(self.windows())
         parts = {}
@@ -257,27 +274,32 @@ class Profile:
         return Profile(*decode(data))
 
 
-def large_vocabularies_of(profiles: Sequence[Profile]) -> set[str]:
-    return {
-        name
-        for name, columns in _label_columns(profiles).items()
-        if len({label for column in columns for label in column.names[: MOST_NAMED + 1]}) > MOST_NAMED
-    }
-
-
-def common_labels(profiles: Sequence[Profile], large: Collection[str]) -> dict[str, dict[str, str]]:
-    """For each column that is `large` or has hashes, the labels that are common in any profile, by their hashes."""
-    common = {}
-    for name, columns in _label_columns(profiles).items():
-        if name in large or any(column.has_hashes for column in columns):
-            found = [label for one in LabelSummary.aligned(columns) for label in one.common(large=name in large)]
-            common[name] = by_hash(found)
-    return common
-
-
-def _label_columns(profiles: Sequence[Profile]) -> dict[str, list[LabelSummary]]:
+def label_columns(profiles: Sequence[Profile]) -> dict[str, list[LabelSummary]]:
     sides: dict[str, list[LabelSummary]] = defaultdict(list)
     for profile in profiles:
         for name, column in profile.whole.of_kind(LabelSummary).items():
             sides[name].append(column)
     return sides
+
+
+def large_vocabularies_of(columns: Mapping[str, Sequence[LabelSummary]]) -> set[str]:
+    return {name for name, sides in columns.items() if _is_large(sides)}
+
+
+def _is_large(sides: Sequence[LabelSummary]) -> bool:
+    sizes = [len(side.counts) for side in sides]
+    if sum(sizes) <= MOST_NAMED or max(sizes) > MOST_NAMED:
+        return max(sizes) > MOST_NAMED
+    return len(set().union(*(side.names for side in sides))) > MOST_NAMED
+
+
+def common_labels(columns: Mapping[str, Sequence[LabelSummary]], large: Collection[str]) -> dict[str, Vocabulary]:
+    """For each column that is `large` or has hashes, the labels that are common on any side and named on any."""
+    common = {}
+    for name, sides in columns.items():
+        if name in large or any(side.vocabulary.has_hashes for side in sides):
+            labels = Vocabulary.union([side.common(large=name in large) for side in sides])
+            for side in sides:
+                labels = labels.with_names_of(side.vocabulary)
+            common[name] = labels
+    return common

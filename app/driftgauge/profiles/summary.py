@@ -9,9 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from driftgauge.profiles.distinct import Distinct
-from driftgauge.profiles.hashed_labels import hashed
 from driftgauge.profiles.kinds import KINDS
-from driftgauge.profiles.kinds.categorical import LabelSummary
 from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Floats
 from driftgauge.profiles.kinds.counts_only import FillSummary
 from driftgauge.profiles.kinds.numeric import NumericSummary
@@ -75,16 +73,6 @@ class Summary:
         fewer = pick if len(pick) < self.sampled else None
         columns = {name: column.shrink(points, fewer) for name, column in self.columns.items()}
         return replace(self, columns=columns, sampled=len(pick), model=self.model and self.model.picked(pick))
-
-    def naming_only(self, common: Mapping[str, Mapping[str, str]]) -> "Summary":
-        """In the columns of `common`, which has their common labels by hash, every other label becomes its hash."""
-
-        def hide(column: LabelSummary, names: Mapping[str, str]) -> LabelSummary:
-            return column.renamed(hashed(column.names), names)
-
-        labels = self.of_kind(LabelSummary) if common else {}
-        hidden = {name: hide(column, common[name]) for name, column in labels.items() if name in common}
-        return replace(self, columns=self.columns | hidden) if hidden else self
 
     def with_columns_of(self, other: "Summary | None", names: frozenset[str]) -> "Summary":
         taken = {name: one for name, one in other.columns.items() if name in names} if other else {}

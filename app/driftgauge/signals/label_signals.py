@@ -1,18 +1,19 @@
 """Signals about the labels of a categorical column."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
-from itertools import compress
 
 import numpy as np
 import polars as pl
 
 from driftgauge.estimators import Pair, Tuning
+from driftgauge.estimators.cells import Histograms
 from driftgauge.estimators.label_cells import FLOOD, LabelCells, Tally, label_cells
 from driftgauge.profiles import LabelSummary
+from driftgauge.profiles.hashed_labels import Marks
 from driftgauge.profiles.kinds.column_summary import Counts
 from driftgauge.report import FindingKind
-from driftgauge.signals.rare_shares import rare_share_signal
+from driftgauge.signals.rare_shares import first_largest, rare_share_signals
 from driftgauge.signals.signal import Shares, Signal
 from driftgauge.tables.values.columns import as_numbers
 from driftgauge.tables.values.garbling import garbled_pair
@@ -37,28 +38,50 @@ class LabelPair(Pair):
 
 
 def label_pairs(columns: Sequence[tuple[LabelSummary, LabelSummary]], tuning: Tuning) -> list[LabelPair]:
-    both = map(LabelSummary.aligned, columns)
-    return [LabelPair(reference, current, label_cells(reference, current), tuning) for reference, current in both]
+    return [LabelPair(reference, current, label_cells(reference, current), tuning) for reference, current in columns]
 
 
-def label_signals(pairs: Sequence[LabelPair]) -> Iterator[list[Signal]]:
-    return map(_signals, pairs)
+def label_signals(pairs: Sequence[LabelPair]) -> list[list[Signal]]:
+    tallies = [pair.cells.tally for pair in pairs]
+    turnovers = list(map(_Turnover, pairs, *_most_on_one_side(tallies)))
+    signals = list(map(_signals, pairs, turnovers, *_most_changed(pairs)))
+    few = [index for index, tally in enumerate(tallies) if len(tally) <= _FEW_LABELS]
+    rare = rare_share_signals([(tallies[at].before, tallies[at].after, turnovers[at].rare_in_words) for at in few])
+    for index, signal in zip(few, rare, strict=True):
+        signals[index].append(signal)
+    return signals
 
 
-def _signals(pair: LabelPair) -> list[Signal]:
+def _most_on_one_side(tallies: Sequence[Tally]) -> tuple[list[int], list[int]]:
+    """For each, the rows of the commonest new label, and of the commonest that has gone."""
+    before, after = np.concatenate([one.before for one in tallies]), np.concatenate([one.after for one in tallies])
+    starts = np.cumsum([0, *map(len, tallies[:-1])])
+    new, gone = (np.maximum.reduceat(side * (other == 0), starts) for side, other in ((after, before), (before, after)))
+    return new.tolist(), gone.tolist()
+
+
+def _most_changed(pairs: Sequence[LabelPair]) -> tuple[list[int], list[float]]:
+    """For each, the cell of the label on both sides whose share changed most, and Cohen's h of that change."""
+    cells = Histograms([pair.cells for pair in pairs])
+    starts = cells.sizes.cumsum() - cells.sizes
+    totals = np.array([pair.counts for pair in pairs]).repeat(cells.sizes, axis=0)
+    before, after = np.sqrt(cells.reference / totals[:, 0]), np.sqrt(cells.current / totals[:, 1])
+    named = np.arange(len(before)) < (starts + [len(pair.cells.labels) for pair in pairs]).repeat(cells.sizes)
+    effects = np.abs(np.arcsin(after) - np.arcsin(before)) * (named & (before * after > 0))
+    at = first_largest(effects, starts, cells.sizes)
+    return (at - starts).tolist(), (2 * effects[at]).tolist()
+
+
+def _signals(pair: LabelPair, turnover: "_Turnover", at: int, effect: float) -> list[Signal]:
     reference, current, cells = pair.reference, pair.current, pair.cells
-    labels = min(len(reference.names) + len(current.names), 1 / _NEW_FLOOR)  # How many could hold such a share.
+    labels = min(len(reference.counts) + len(current.counts), 1 / _NEW_FLOOR)  # How many could hold such a share.
     error = reference.error + current.error
-    turnover = _Turnover(reference, current, cells.tally)
     unseen, newcomer, lost = turnover.unseen, turnover.newcomer, turnover.lost
     # Where new labels keep coming, as new aircraft do, it takes one common new label or a flood of them to be news.
     flood = _NEW_FLOOR + unseen.before / 2 + min(0.25, FLOOD * unseen.before)
 
     named = len(cells.labels)
-    before, after = np.sqrt(cells.reference[:named] / reference.count), np.sqrt(cells.current[:named] / current.count)
-    effects = np.abs(np.arcsin(after) - np.arcsin(before)) * (before * after > 0)
-    at = effects.argmax() if named else None
-    counts = (0, 0) if at is None else (cells.reference.item(at), cells.current.item(at))
+    counts = (cells.reference.item(at), cells.current.item(at)) if named else (0, 0)
     changed = Shares(counts[0], reference.count, counts[1], current.count)
     # A group brings a new label only to a column that new labels keep coming to.
     new = partial(Signal, words=turnover.new_in_words, error=error, sameness="same_cell" if unseen.before else None)
@@ -83,45 +106,38 @@ def _signals(pair: LabelPair) -> list[Signal]:
         ),
         Signal(
             "label_share",
-            0.0 if at is None else 2 * effects.item(at),
+            effect,
             _SHARE_FLOOR,
             lambda: changed.test() * max(1, named - 1),
-            lambda: ("label_share", f"The share of {cells.in_words(int(at or 0))} {changed}"),
+            lambda: ("label_share", f"The share of {cells.in_words(at)} {changed}"),
             10 * error,
             sameness="same_cell",
-            about=lambda: (cells.in_words(int(at or 0)), changed.gain > 0),
+            about=lambda: (cells.in_words(at), changed.gain > 0),
         ),
-        *_rare_label(cells.tally, turnover),
     ]
 
 
-def _rare_label(tally: Tally, turnover: "_Turnover") -> list[Signal]:
-    def in_words(at: int, shares: Shares) -> tuple[FindingKind, str]:
-        label = tally.in_words(at)
-        if not (shares.before_count and shares.after_count) and turnover.garbled:
-            return turnover.garbled
+class _Turnover:
+    """The labels that only one side has: the share of all new ones, of the commonest new, and of the commonest gone."""
+
+    def __init__(self, pair: LabelPair, most_new: int, most_gone: int) -> None:
+        reference, current, self._tally = pair.reference, pair.current, pair.cells.tally
+        self.unseen = Shares(reference.novelty, reference.count, self._tally.unseen_rows, current.count)
+        self.newcomer = Shares(0, reference.count, most_new, current.count)
+        self.lost = Shares(most_gone, reference.count, 0, current.count)
+
+    def rare_in_words(self, at: int, shares: Shares) -> tuple[FindingKind, str]:
+        label = self._tally.in_words(at)
+        if not (shares.before_count and shares.after_count) and self._garbled:
+            return self._garbled
         if not shares.after_count:
             return "vanished_labels", f"{label} has vanished; it held {percent(shares.before)} of rows"
         if not shares.before_count:
             return "new_labels", f"The new label {label} holds {percent(shares.after)} of rows"
         return "label_share", f"The share of {label} {shares}"
 
-    return [rare_share_signal(tally.before, tally.after, in_words)] if len(tally.names) <= _FEW_LABELS else []
-
-
-class _Turnover:
-    """The labels that only one side has: the share of all new ones, of the commonest new, and of the commonest gone."""
-
-    def __init__(self, reference: LabelSummary, current: LabelSummary, tally: Tally) -> None:
-        self._reference, self._tally = reference, tally
-        most_new = tally.after[tally.known :].max() if tally.unseen_rows else 0
-        most_gone = tally.before[tally.after == 0].max() if len(tally.names) > len(current.names) else 0
-        self.unseen = Shares(reference.novelty, reference.count, tally.unseen_rows, current.count)
-        self.newcomer = Shares(0, reference.count, int(most_new), current.count)
-        self.lost = Shares(int(most_gone), reference.count, 0, current.count)
-
     def new_in_words(self) -> tuple[FindingKind, str]:
-        example, unseen, count = self._quoted(_commonest(self._new)), self.unseen, len(self._new)
+        example, unseen, count = self._quoted(self.top_new()), self.unseen, len(self._tally) - self._tally.known
         if self._became_numbers():
             cells = f"{unseen.after_count:,} cells ({percent(unseen.after)})"
             return "type", f"{cells} are numbers, not words" + (example and f", such as {example}")
@@ -132,45 +148,54 @@ class _Turnover:
         return self._renamed or ("new_labels", f"{count:,} new labels hold {percent(unseen.after)} of rows{led}")
 
     def gone_in_words(self) -> tuple[FindingKind, str]:
-        subject = self._quoted(_commonest(self._gone)) or "A label"
+        subject = self._quoted(self.top_gone()) or "A label"
         message = f"{subject} has vanished; it held {percent(self.lost.before)} of rows"
         return self._renamed or ("vanished_labels", message)
 
     def top_new(self) -> str:
-        return _commonest(self._new) if self._new else ""
+        return self._first_with(self.newcomer.after_count, self._tally.after, self._tally.before)
 
     def top_gone(self) -> str:
-        return _commonest(self._gone) if self._gone else ""
+        return self._first_with(self.lost.before_count, self._tally.before, self._tally.after)
+
+    def _first_with(self, rows: float, side: Counts, other: Counts) -> str:
+        """The first in the alphabet of the labels with so many rows that `other` lacks."""
+        return min(self._tally.names(((side == rows) & (other == 0)).nonzero()[0]), default="")
 
     def _quoted(self, label: str) -> str:
         """Empty if it cannot be quoted."""
-        return quoted(label) if self._tally.can_quote(self._tally.names.index(label)) else ""
+        return quoted(label) if label in self._tally.spellings[self._tally.quotable].tolist() else ""
 
     @cached_property
     def _new(self) -> dict[str, int]:
-        return self._only_in(self._tally.after, self._tally.before)
+        return self._labels(self._tally.after, self._tally.before == 0)
 
     @cached_property
     def _gone(self) -> dict[str, int]:
-        return self._only_in(self._tally.before, self._tally.after)
+        return self._labels(self._tally.before, self._tally.after == 0)
 
-    def _only_in(self, side: Counts, other: Counts) -> dict[str, int]:
-        return dict(zip(compress(self._tally.names, other == 0), side[other == 0].tolist(), strict=True))
+    def _labels(self, side: Counts, chosen: Marks) -> dict[str, int]:
+        return dict(zip(self._tally.names(chosen.nonzero()[0]), side[chosen].tolist(), strict=True))
 
     @cached_property
-    def garbled(self) -> tuple[FindingKind, str] | None:
+    def _garbled(self) -> tuple[FindingKind, str] | None:
         """The sound spelling need not have gone, since a fault may garble only some rows."""
-        found = garbled_pair(_commonest_first(self._reference.labels), _commonest_first(self._new))
+        tally, known = self._tally, self._tally.before > 0
+        before, new = (
+            self._labels(tally.before, known & ~tally.hashed),
+            self._labels(tally.after, ~(known | tally.hashed)),
+        )
+        found = garbled_pair(_commonest_first(before), _commonest_first(new))
         if found is None or not all(map(self._quoted, found)):
             return None
         return "renamed_label", f"{quoted(found[0])} now reads {quoted(found[1])}, which looks like a wrong encoding"
 
     @cached_property
     def _renamed(self) -> tuple[FindingKind, str] | None:
-        if self.garbled or min(self.lost.before, self.newcomer.after) < _NEW_FLOOR:
-            return self.garbled
+        if self._garbled or min(self.lost.before, self.newcomer.after) < _NEW_FLOOR:
+            return self._garbled
         new, gone = self._new, self._gone
-        top_new, top_gone = _commonest(new), _commonest(gone)
+        top_new, top_gone = self.top_new(), self.top_gone()
         by_spelling = {_letters(label): label for label in sorted(new, key=lambda label: (new[label], label))}
         respelt = sum(_letters(label) in by_spelling for label in gone)
         successor = by_spelling.get(_letters(top_gone), top_new)
@@ -198,13 +223,10 @@ class _Turnover:
         )
 
     def _became_numbers(self) -> bool:
-        if any(label[-1:].isdigit() for label in self._reference.names):
+        tally = self._tally
+        if tally.hashed[tally.known :].any() or any(label[-1:].isdigit() for label in tally.spellings[: tally.known]):
             return False
         return as_numbers(pl.Series(list(self._new), dtype=pl.String))[0].null_count() == 0
-
-
-def _commonest(labels: dict[str, int]) -> str:
-    return min(labels.items(), key=lambda item: (-item[1], item[0]))[0]
 
 
 def _commonest_first(labels: dict[str, int]) -> list[str]:

@@ -1,11 +1,11 @@
 """Among few labels or values, a rare one whose share changes several times over, as that of fraud may."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from driftgauge.profiles.kinds.column_summary import Counts
+from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.report import FindingKind
 from driftgauge.signals.signal import Shares, Signal, unmoved
 
@@ -16,19 +16,39 @@ _FLOOR = math.log(3)
 _TRIFLE = 0.001
 
 
-def rare_share_signal(
-    before: Counts, after: Counts, in_words: Callable[[int, Shares], tuple[FindingKind, str]]
-) -> Signal:
+InWords = Callable[[int, Shares], tuple[FindingKind, str]]
+
+
+def rare_share_signal(before: Counts, after: Counts, in_words: InWords) -> Signal:
+    return rare_share_signals([(before, after, in_words)])[0]
+
+
+def rare_share_signals(columns: Sequence[tuple[Counts, Counts, InWords]]) -> list[Signal]:
     """From each side's count of every label, and the words for a change to the label in a given place."""
-    totals = int(before.sum()), int(after.sum())
-    was, now = before / totals[0], after / totals[1]
+    if not columns:
+        return []
+    befores, afters, words = zip(*columns, strict=True)
+    lengths = np.array(list(map(len, befores)))
+    starts, counts = lengths.cumsum() - lengths, np.array([np.concatenate(befores), np.concatenate(afters)])
+    totals = np.add.reduceat(counts, starts, axis=1).astype(np.int64)
+    was, now = counts / totals.repeat(lengths, axis=1)
     sizes = np.abs(np.log((now + _TRIFLE) / (was + _TRIFLE))) * (np.maximum(was, now) <= _RARE)
-    if not sizes.any():
-        return unmoved("rare_share")
     # Of those that matter, the one with most evidence: a larger ratio may rest on two rows.
-    at = int(np.where(sizes > _FLOOR, _FLOOR + np.abs(np.sqrt(now) - np.sqrt(was)), sizes).argmax())
-    shares = Shares(before.item(at), totals[0], after.item(at), totals[1])
-    size, labels = sizes.item(at), len(before)
+    at = first_largest(np.where(sizes > _FLOOR, _FLOOR + np.abs(np.sqrt(now) - np.sqrt(was)), sizes), starts, lengths)
+    (before, after), (before_totals, after_totals) = counts[:, at].tolist(), totals.tolist()
+    shares = map(Shares, before, before_totals, after, after_totals)
+    return list(map(_signal, sizes[at].tolist(), (at - starts).tolist(), lengths.tolist(), shares, words))
+
+
+def first_largest(values: Floats, starts: Counts, lengths: Counts) -> Counts:
+    """The place of the largest in each of some runs that lie end to end. None is empty."""
+    largest = (values >= np.maximum.reduceat(values, starts).repeat(lengths)).nonzero()[0]
+    return largest[largest.searchsorted(starts)]
+
+
+def _signal(size: float, at: int, labels: int, shares: Shares, in_words: InWords) -> Signal:
+    if not size:
+        return unmoved("rare_share")
     return Signal(
         "rare_share",
         size,

@@ -1,85 +1,101 @@
 """The summary of a categorical column."""
 
 import heapq
-from collections import Counter
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
-from driftgauge.profiles.hashed_labels import (
-    FEWEST_QUOTED,
-    FEWEST_ROWS,
-    MOST_NAMED,
-    SMALLEST_SHARE,
-    are_hashed,
-    by_hash,
-    is_hashed,
-)
-from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, chance_of_a_tie, cut
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, FEWEST_ROWS, MOST_NAMED, SMALLEST_SHARE
+from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, chance_of_a_tie
+from driftgauge.profiles.label_counting import FIRST_CODE, NULL_CODE, POOLED_CODE, count_labels
 from driftgauge.profiles.stored_fields import as_count, fields_of, require
-from driftgauge.tables import Column, count_labels, tidy_labels
-from driftgauge.tables.values.concealing import CONCEALED, concealed, may_be_personal
+from driftgauge.profiles.vocabulary import Vocabulary
+from driftgauge.tables import Column, tidy_labels
 
 # In a sample, the labels that are rare, personal or not known. No label is empty.
 POOLED = ""
+_UNLABELLED = np.array([NULL_CODE, POOLED_CODE])
+_NONE = np.empty(0, np.int64)
 
 
 @dataclass(eq=False)
 class LabelSummary(ColumnSummary):
-    """How often each label occurs.
+    """How often each label of the `vocabulary` occurs.
 
     Shrinking forgets rare labels. A label that is not listed then occurred at most `ceiling` times, and a listed
-    one at most `undercounts[label]` more times than it says (the space-saving bounds of Metwally et al., 2005).
+    one at most its `undercounts` more times than it says (the space-saving bounds of Metwally et al., 2005).
 
     A personal label is concealed from the start. A rare one may be listed under its hash; see `Profile.shrink`.
     """
 
-    # Not a dictionary, which gets slow once it outgrows the processor's cache. They are in no particular order.
-    names: list[str]
+    vocabulary: Vocabulary
     counts: Counts
     count: int
     nulls: int = 0
+    # This column's cells in the summary's sample of rows: `NULL_CODE`, `POOLED_CODE`, or a label's code.
+    codes: Counts = field(default_factory=_NONE.copy)
     ceiling: int = 0
-    undercounts: dict[str, int] = field(default_factory=dict)
-    # This column's cells in the summary's sample of rows: a label, `POOLED`, or None for a null.
-    sample: np.ndarray = field(default_factory=lambda: np.empty(0, object))
+    # None where there is no ceiling.
+    undercounts: Counts | None = None
 
     def __post_init__(self) -> None:
         self.complete = not self.ceiling
 
     @classmethod
-    def of(cls, labels: Mapping[str, int], *others: Any) -> Self:
-        return cls(list(labels), np.fromiter(labels.values(), np.int64, len(labels)), *others)
+    def of(cls, labels: Mapping[str, int], count: int, nulls: int = 0) -> Self:
+        return cls._listed(list(labels), list(labels.values()), count, nulls)
+
+    @classmethod
+    def _listed(
+        cls,
+        names: list[str],
+        counts: list[int],
+        count: int,
+        nulls: int,
+        codes: Counts = _NONE,
+        ceiling: int = 0,
+        undercounts: Sequence[int] = (),
+    ) -> Self:
+        """From labels in any order. Those that are the same once they are concealed are added up."""
+        vocabulary, places, personal = Vocabulary.of(names)
+        summed, missed = _sums(places, counts, len(vocabulary)), None
+        if ceiling:
+            missed = _sums(places, undercounts, len(vocabulary)).clip(max=ceiling)
+        codes = _recoded(codes, np.where(personal, POOLED_CODE, FIRST_CODE + places))
+        return cls(vocabulary, summed, count, nulls, codes, ceiling, missed)
+
+    @property
+    def names(self) -> list[str]:
+        """The labels or their hashes, in no order that means anything."""
+        return self.vocabulary.names
 
     @cached_property
     def labels(self) -> dict[str, int]:
         return dict(zip(self.names, self.counts.tolist(), strict=True))
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """The `codes` written out: a label, `POOLED`, or None for a null."""
+        return np.array([None, POOLED, *self.names], object)[self.codes]
 
     @property
     def error(self) -> float:
         """The most by which shrinking can have lowered a label's share."""
         return self.ceiling / self.count if self.ceiling else 0.0
 
-    @property
+    @cached_property
     def novelty(self) -> int:
         """The rows with a label seen once, or forgotten. As many again will bring new labels (Good, 1953)."""
         forgotten = self.count - int(self.counts.sum()) if self.ceiling else 0
         return forgotten + int(np.count_nonzero(self.counts == 1))
 
     @cached_property
-    def named(self) -> list[str]:
-        """The labels that are not hashes."""
-        return list(compress(self.names, (~are_hashed(self.names)).tolist()))
-
-    @property
-    def has_hashes(self) -> bool:
-        return len(self.named) < len(self.names)
-
-    @property
     def coincidence(self) -> float:
         return chance_of_a_tie(self.counts, self.nulls, self.rows) + self.error
 
@@ -87,123 +103,113 @@ class LabelSummary(ColumnSummary):
     def mostly_lone(self) -> bool:
         return 2 * int(self.counts[self.counts < FEWEST_QUOTED].sum()) > self.count
 
-    def common(self, *, large: bool) -> list[str]:
+    def common(self, *, large: bool) -> Vocabulary:
         """The labels that describe many rows. It takes more in a `large` vocabulary."""
-        enough = self.counts >= (max(FEWEST_ROWS, SMALLEST_SHARE * self.count) if large else FEWEST_QUOTED)
-        return [self.names[place] for place in enough.nonzero()[0]]
+        fewest = max(FEWEST_ROWS, math.ceil(SMALLEST_SHARE * self.count)) if large else FEWEST_QUOTED
+        return self.vocabulary.take((self.counts >= fewest).nonzero()[0])
 
-    def renamed(self, names: list[str], further: Mapping[str, str] | None = None) -> Self:
-        """With each label replaced by that of `names` in its place, and then by what `further` has for that.
+    def naming_only(self, common: Vocabulary) -> Self:
+        """Every other label becomes its hash, and is pooled in the sample. It is itself if there is none."""
+        rare = self.vocabulary.exposed
+        if len(rare) and len(common):
+            rare = rare[~common.find(self.vocabulary.keys[rare])[1]]
+        return self._with(self.vocabulary.hashing(rare), self._pooling(rare, self.codes)) if len(rare) else self
 
-        Labels that get one name are added up. In the sample, those that become hashes are pooled.
-        """
-        names = list(map(further.get, names, names)) if further else names
-        if names == self.names:
-            return self
-        wanted = list(map({*self.sample, *self.undercounts}.__contains__, self.names))
-        new = dict(zip(compress(self.names, wanted), compress(names, wanted), strict=True))
-        undercounts = {new.get(name, name): missed for name, missed in self.undercounts.items()}
-        hidden = {old for old, name in new.items() if name != old and (is_hashed(name) or CONCEALED.match(name))}
-        counts = self.counts
-        if len(set(names)) < len(names):
-            places = {name: place for place, name in enumerate(dict.fromkeys(names))}
-            counts = np.zeros(len(places), np.int64)
-            np.add.at(counts, list(map(places.__getitem__, names)), self.counts)
-            names = list(places)
-        return replace(self, names=names, counts=counts, undercounts=undercounts, sample=self._sample_without(hidden))
+    def with_names_of(self, other: Vocabulary) -> Self:
+        vocabulary = self.vocabulary.with_names_of(other)
+        return self if vocabulary is self.vocabulary else self._with(vocabulary, self.codes)
 
-    def without_personal_labels(self) -> Self:
-        # A bare code of up to eight digits is never concealed, and a column may have a million of them.
-        suspects = (name for name in self.names if len(name) > 8 or not name.isdigit())
-        return self.renamed(list(map(concealed, self.names))) if may_be_personal(suspects) else self
+    def _with(self, vocabulary: Vocabulary, codes: Counts) -> Self:
+        return type(self)(vocabulary, self.counts, self.count, self.nulls, codes, self.ceiling, self.undercounts)
 
-    def _sample_without(self, labels: set[str]) -> np.ndarray:
-        return np.array([POOLED if cell in labels else cell for cell in self.sample], object) if labels else self.sample
+    def _pooling(self, places: Counts, codes: Counts) -> Counts:
+        new = np.arange(FIRST_CODE + len(self.counts))
+        new[FIRST_CODE:][places] = POOLED_CODE
+        return new[codes]
 
     @classmethod
-    def aligned(cls, parts: Sequence[Self]) -> Sequence[Self]:
-        """With each hash replaced by its label, if any part names that."""
-        if not any(part.has_hashes for part in parts):
-            return parts
-        names = by_hash(list({name for part in parts for name in part.named}))
-        return [part.renamed(part.names, names) if part.has_hashes else part for part in parts]
-
-    @classmethod
-    def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> Iterator[list[Self]]:
-        for column in columns:
-            yield [cls._of_part(column, rows, pick) for rows, pick in zip(parts, picks, strict=True)]
-
-    @classmethod
-    def _of_part(cls, column: Column, rows: Rows, pick: Counts) -> Self:
-        values = cut(column.values, rows)
-        labels, counts, sample = count_labels(values, pick)
-        count = int(counts.sum())
-        return cls(labels, counts, count, len(values) - count, sample=sample).without_personal_labels()
+    def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> list[list[Self]]:
+        alike: dict[pl.DataType, list[int]] = {}
+        for index, column in enumerate(columns):
+            alike.setdefault(column.values.dtype, []).append(index)
+        built: list[list[Self]] = [[] for _ in columns]
+        for indexes in alike.values():
+            for part in count_labels([columns[index].values for index in indexes], parts, picks):
+                for index, counted in zip(indexes, part, strict=True):
+                    built[index].append(cls(*counted))
+        return built
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:
-        parts = cls.aligned(parts)
-        labels: Counter[str] = Counter()
-        ruled_out: Counter[str] = Counter()
-        for part in parts:
-            labels.update(part.labels)
-            if part.ceiling:
-                ruled_out.update({label: part.ceiling - part.undercounts.get(label, 0) for label in part.labels})
+        vocabulary, places = Vocabulary.placed([part.vocabulary for part in parts])
+        counts = _sums(places, np.concatenate([part.counts for part in parts]), len(vocabulary))
+        own = np.split(places, np.cumsum([len(part.counts) for part in parts[:-1]], dtype=int))
         ceiling = sum(part.ceiling for part in parts)
-        undercounts = {label: ceiling - ruled_out[label] for label in labels if ceiling > ruled_out[label]}
+        undercounts = np.full(len(vocabulary), ceiling)
+        for part, at in zip(parts, own, strict=True):
+            if part.undercounts is not None:
+                undercounts[at] -= part.ceiling - part.undercounts
+        samples = (
+            _recoded(part.codes[pick], FIRST_CODE + at) for part, pick, at in zip(parts, picks, own, strict=False)
+        )
         count, nulls = sum(part.count for part in parts), sum(part.nulls for part in parts)
-        samples = [part.sample[pick] for part, pick in zip(parts, picks, strict=False)]
-        return cls.of(labels, count, nulls, ceiling, undercounts, np.concatenate([np.empty(0, object), *samples]))
+        codes = np.concatenate([_NONE, *samples])
+        return cls(vocabulary, counts, count, nulls, codes, ceiling, undercounts if ceiling else None)
 
     def shrink(self, points: int, pick: Rows = None) -> Self:
         """The sample pools the labels that few rows share, since each could single out its rows."""
         kept = self._commonest(points)
-        few = min(FEWEST_ROWS, SMALLEST_SHARE * self.count)
-        kept = replace(kept, sample=self.sample if pick is None else self.sample[pick])
-        kept.sample = kept._sample_without(
-            {cell for cell in set(kept.sample) if cell and kept.labels.get(cell, 0) < few}
-        )
-        return kept
+        codes = kept.codes if pick is None or len(pick) == len(kept.codes) else kept.codes[pick]
+        few = (kept.counts < min(FEWEST_ROWS, SMALLEST_SHARE * self.count)).nonzero()[0]
+        codes = kept._pooling(few, codes) if len(few) else codes
+        return kept if codes is kept.codes else kept._with(kept.vocabulary, codes)
 
     def sampled_values(self) -> np.ndarray | None:
-        return None if all(cell == POOLED for cell in self.sample) else self.sample
+        return None if (self.codes == POOLED_CODE).all() else self.sample
 
     def unsampled(self, sampled: int) -> Self:
-        return replace(self, sample=np.full(sampled, POOLED if self.count else None, object))
+        return self._with(self.vocabulary, _unknown(sampled, self.count))
 
     def _commonest(self, points: int) -> Self:
-        if len(self.names) <= points:
+        """Of labels that may have as many rows, the last in the alphabet are kept."""
+        if len(self.counts) <= points:
             return self
-        counts = self.counts.tolist()
-        most_possible = (
-            (count + self.undercounts.get(name, 0), name, count) for name, count in zip(self.names, counts, strict=True)
-        )
-        *kept, (first_dropped, _, _) = heapq.nlargest(points + 1, most_possible)
-        labels = {name: count for _, name, count in kept}
-        undercounts = {name: self.undercounts[name] for name in labels if name in self.undercounts}
-        return self.of(labels, self.count, self.nulls, max(self.ceiling, first_dropped), undercounts)
+        undercounts = np.zeros_like(self.counts) if self.undercounts is None else self.undercounts
+        most_possible = self.counts + undercounts
+        first_dropped = np.sort(most_possible).item(-points - 1)
+        kept, tied = most_possible > first_dropped, (most_possible == first_dropped).nonzero()[0]
+        spelled = zip(self.vocabulary.spellings[tied[::-1]].tolist(), tied[::-1].tolist(), strict=True)
+        kept[[place for _, place in heapq.nlargest(points - int(kept.sum()), spelled)]] = True
+        places, ceiling = kept.nonzero()[0], max(self.ceiling, first_dropped)
+        codes = _recoded(self.codes, np.where(kept, FIRST_CODE - 1 + kept.cumsum(), POOLED_CODE))
+        vocabulary = self.vocabulary.take(places)
+        return type(self)(vocabulary, self.counts[places], self.count, self.nulls, codes, ceiling, undercounts[places])
 
     def as_text(self) -> dict[str, int] | None:
         # A few lone words, such as a first row's "unknown", must not keep a column from turning out to be numeric.
-        hidden = (count for label, count in self.labels.items() if is_hashed(label))
-        known = not self.has_hashes or (len(self.names) <= MOST_NAMED and max(hidden) < FEWEST_QUOTED)
+        hidden = self.counts[self.vocabulary.hashed]
+        known = not len(hidden) or (len(self.counts) <= MOST_NAMED and hidden.max() < FEWEST_QUOTED)
         return self.labels if self.complete and known else None
 
     @classmethod
     def convert(cls, other: ColumnSummary, sampled: int) -> Self | None:
-        if (labels := other.as_text()) is None:
-            return None
-        return cls.of(labels, other.count, other.nulls).unsampled(sampled).without_personal_labels()
+        labels = other.as_text()
+        return None if labels is None else cls.of(labels, other.count, other.nulls).unsampled(sampled)
 
     def texts(self) -> list[str]:
-        return [*self.names, *self.undercounts]
+        return self.names
 
     def encode(self, arrays: list[np.ndarray]) -> dict[str, Any]:
-        labels = dict(sorted(self.labels.items()))
-        codes = {cell: code for code, cell in enumerate([None, POOLED, *labels])}
-        arrays.append(np.fromiter(map(codes.get, self.sample.tolist(), repeat(1)), np.int64))
-        counts = {name: getattr(self, name) for name in ("count", "nulls", "ceiling", "undercounts")}
-        return {"labels": labels, **counts, "sampled": True}
+        order = np.array(sorted(range(len(self.counts)), key=self.names.__getitem__), np.int64)
+        names = list(map(self.names.__getitem__, order.tolist()))
+        arrays.append(_recoded(self.codes, FIRST_CODE + order.argsort()))
+        missed = zip(names, self.undercounts[order].tolist(), strict=True) if self.undercounts is not None else ()
+        return {
+            "labels": dict(zip(names, self.counts[order].tolist(), strict=True)),
+            **{name: getattr(self, name) for name in ("count", "nulls", "ceiling")},
+            "undercounts": {name: rows for name, rows in missed if rows},
+            "sampled": True,
+        }
 
     @classmethod
     def decode(cls, fields: dict[str, Any], arrays: Iterator[np.ndarray], sampled: int) -> Self:
@@ -214,12 +220,25 @@ class LabelSummary(ColumnSummary):
         require(all(labels.values()), "a label has no rows")
         require(listed <= count >= ceiling if as_count(ceiling) else listed == count, "label counts do not add up")
         require(all(as_count(rows) <= ceiling for rows in missed.values()), "label bounds contradict each other")
-        summary = cls.of(labels, as_count(count), as_count(nulls), ceiling, missed).unsampled(sampled)
-        if has_sample:
-            summary.sample = np.array([None, POOLED, *labels], object)[next(arrays)]
-            require(len(summary.sample) == sampled, "a sample has the wrong size")
-        else:
+        names, codes = list(labels), next(arrays) if has_sample else _unknown(sampled, count)
+        require(len(codes) == sampled, "a sample has the wrong size")
+        if not has_sample:
             # Older formats kept 10 and 10.0 apart.
-            tidy = zip(tidy_labels(summary.names), summary.names, strict=True)
-            summary = summary.renamed([new or old for new, old in tidy])
-        return summary.without_personal_labels()
+            names = [new or old for new, old in zip(tidy_labels(names), names, strict=True)]
+        undercounts = list(map(missed.get, labels, repeat(0))) if ceiling else ()
+        return cls._listed(names, list(labels.values()), as_count(count), as_count(nulls), codes, ceiling, undercounts)
+
+
+def _sums(places: Counts, counts: Sequence[int] | Counts, size: int) -> Counts:
+    sums = np.zeros(size, np.int64)
+    np.add.at(sums, places, np.asarray(counts, np.int64))
+    return sums
+
+
+def _recoded(codes: Counts, new: Counts) -> Counts:
+    """`new` has each label's new code."""
+    return np.concatenate([_UNLABELLED, new])[codes]
+
+
+def _unknown(sampled: int, count: int) -> Counts:
+    return np.full(sampled, POOLED_CODE if count else NULL_CODE)

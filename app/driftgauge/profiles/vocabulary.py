@@ -1,0 +1,113 @@
+"""The distinct labels of a column, held so that they are matched, merged and hashed as integers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from driftgauge.profiles.hashed_labels import (
+    HASH_PREFIX,
+    Keys,
+    Marks,
+    are_hashed,
+    hashes_of,
+    keys_of,
+    may_be_hashed,
+)
+from driftgauge.profiles.kinds.column_summary import Counts
+from driftgauge.tables.values.concealing import concealed, may_be_personal
+
+_BLANK = np.array(HASH_PREFIX, object)
+
+
+@dataclass(eq=False)
+class Vocabulary:
+    """Labels in the order of their `keys`. A label has the same key whether it is named or `hashed`.
+
+    `spellings` has only the prefix of a hash, which is written out when it is asked for. So a stable sort by spelling
+    is alphabetical.
+    """
+
+    keys: Keys
+    spellings: np.ndarray
+    hashed: Marks
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @staticmethod
+    def of(labels: Sequence[str]) -> tuple["Vocabulary", Counts, Marks]:
+        """The vocabulary with its personal labels concealed, each label's place in it, and which were personal."""
+        hashed, personal = are_hashed(labels), np.zeros(len(labels), bool)
+        spellings = np.where(hashed, _BLANK, np.array(labels, object))
+        if may_be_personal(spellings[~hashed].tolist()):
+            labels = list(map(concealed, labels))
+            safe = np.where(hashed, _BLANK, np.array(labels, object))
+            spellings, personal = safe, safe != spellings
+        return *_distinct(keys_of(labels, hashed), spellings, hashed), personal
+
+    @staticmethod
+    def union(parts: Sequence["Vocabulary"]) -> "Vocabulary":
+        filled = list(filter(len, parts))
+        return Vocabulary.placed(filled)[0] if filled[1:] else (filled or parts)[0]
+
+    @staticmethod
+    def placed(parts: Sequence["Vocabulary"]) -> tuple["Vocabulary", Counts]:
+        """Their union, which names what any part names, and the place in it of each part's labels, end to end."""
+        fields = zip(*((part.keys, part.spellings, part.hashed) for part in parts), strict=True)
+        return _distinct(*map(np.concatenate, fields))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each label, or its hash."""
+        return names_of(self.keys, self.spellings, self.hashed)
+
+    @cached_property
+    def has_hashes(self) -> bool:
+        return bool(np.count_nonzero(self.hashed))
+
+    @cached_property
+    def exposed(self) -> Counts:
+        """The places of the named labels that a hash could stand for."""
+        return (may_be_hashed(self.keys) & ~self.hashed).nonzero()[0]
+
+    def take(self, places: Counts) -> "Vocabulary":
+        return Vocabulary(self.keys[places], self.spellings[places], self.hashed[places])
+
+    def find(self, keys: Keys) -> tuple[Counts, Marks]:
+        """Where each key is, and whether it is there at all."""
+        places = self.keys.searchsorted(keys)
+        return places, self.keys.take(places, mode="clip") == keys if len(self) else np.zeros(len(keys), bool)
+
+    def hashing(self, places: Counts) -> "Vocabulary":
+        spellings, hashed = self.spellings.copy(), self.hashed.copy()
+        spellings[places], hashed[places] = _BLANK, True
+        return Vocabulary(self.keys, spellings, hashed)
+
+    def with_names_of(self, other: "Vocabulary") -> "Vocabulary":
+        """Itself, unless `other` names a label of which it has the hash."""
+        if not (self.has_hashes and len(other)):
+            return self
+        places, found = other.find(self.keys)
+        found[found] = self.hashed[found] & ~other.hashed[places[found]]
+        if not found.any():
+            return self
+        spellings, hashed = self.spellings.copy(), self.hashed.copy()
+        spellings[found], hashed[found] = other.spellings[places[found]], False
+        return Vocabulary(self.keys, spellings, hashed)
+
+
+def names_of(keys: Keys, spellings: np.ndarray, hashed: Marks) -> list[str]:
+    names = spellings.copy()
+    names[hashed] = np.array(hashes_of(keys[hashed]), object)
+    return cast(list[str], names.tolist())
+
+
+def _distinct(keys: Keys, spellings: np.ndarray, hashed: Marks) -> tuple[Vocabulary, Counts]:
+    distinct, places = np.unique(keys, return_inverse=True)
+    source, named = np.empty(len(distinct), np.int64), (~hashed).nonzero()[0]
+    source[places] = np.arange(len(keys))
+    source[places[named]] = named
+    return Vocabulary(distinct, spellings[source], hashed[source]), places
