@@ -9,31 +9,69 @@ from scipy.stats import linregress
 import driftgauge
 from driftgauge.options import Options
 from driftgauge.verdicts import History, learn
-from driftgauge.verdicts.trends import trend_in
+from driftgauge.verdicts.trends import past_jumps, trends_in, without_cycle
+
+
+def trend_in(values, *, steps):
+    return next(trends_in(values[None], ~np.isnan(values[None]), 0, [0], [steps]))
 
 
 @pytest.mark.parametrize(("count", "correlation"), [(21, 0), (40, 0), (110, 0), (40, 0.3), (110, 0.5)])
 def test_noise_gives_a_trend_no_more_often_than_its_p_value_says(count, correlation):
     noise = lfilter([1], [1, -correlation], np.random.default_rng(count).normal(size=(700, 50 + count)))[:, 50:]
-    trends = filter(None, (trend_in(one, np.arange(count), 0, 0, steps=True) for one in noise))
-    assert sum(trend.p_value < 0.01 for trend in trends) <= 0.01 * len(noise)
+    trends = filter(None, (trend_in(one, steps=True) for one in noise))
+    assert sum(trend.p_value() < 0.01 for trend in trends) <= 0.01 * len(noise)
 
 
 def test_a_ramp_has_the_start_and_the_size_of_a_least_squares_fit():
     times = np.arange(60)
     values = 5 + 0.1 * np.maximum(0, times - 24) + np.random.default_rng(0).normal(0, 0.05, 60)
-    trend, fit = trend_in(values, times, 0, 0, steps=False), linregress(np.maximum(0, times - 24), values)
+    trend, fit = trend_in(values, steps=False), linregress(np.maximum(0, times - 24), values)
     assert (trend.start, trend.ramp) == (25, True)
     assert trend.before == pytest.approx(fit.intercept, abs=0.02)
     assert trend.after == pytest.approx(fit.intercept + 33 * fit.slope, abs=0.1)
 
 
+def with_gaps(seed):
+    draw = np.random.default_rng(seed)
+    return draw.normal(size=(12, 70)), draw.random((12, 70)) < np.linspace(0.6, 1, 12)[:, None]
+
+
+def test_each_row_gets_the_best_of_all_least_squares_fits_to_its_own_points():
+    table, kept = with_gaps(10)
+    table += np.maximum(0, np.arange(70) - np.arange(20, 44, 2)[:, None]) * 0.2
+    for values, own, trend in zip(table, kept, trends_in(table, kept, 20, [0] * 12, [True] * 12), strict=True):
+        times, ordered = own.nonzero()[0], np.sort(values[own])
+        tamed, first = values[own].clip(ordered[2], ordered[-3]), own[:20].sum()
+        shapes = [(at, np.maximum(0, times - times[at - 1])) for at in range(first, len(times) - 6)]
+        shapes += [(at, 1.0 * (times >= times[at])) for at in range(first, len(times))]
+        start, shape = max(shapes, key=lambda one: np.corrcoef(one[1], tamed)[0, 1] ** 2)
+        assert (trend.start, trend.before) == (times[start], pytest.approx(linregress(shape, tamed).intercept))
+
+
+def test_a_cycle_is_taken_out_of_the_rows_that_have_one():
+    (table, kept), phases = with_gaps(11), np.arange(70) % 7
+    table[::2] += 10 * (phases > 4)
+    steadied = without_cycle(np.where(kept, table, np.nan), kept, phases)
+    assert np.nanstd(steadied[::2], axis=1).max() < 1.5
+    assert (steadied == table)[1::2][kept[1::2]].all()
+
+
+@pytest.mark.parametrize("span", [3, 7])
+def test_jumps_are_from_the_median_of_the_kept_points_before(span):
+    table, kept = with_gaps(12)
+    for values, own, jumps in zip(table, kept, past_jumps(table, kept, span), strict=True):
+        points = pl.Series(values[own])
+        expected = (points - points.rolling_median(span).shift()).abs().drop_nulls().to_list()
+        assert jumps.tolist() == pytest.approx([0] * (len(jumps) - len(expected)) + expected)
+
+
 def test_a_step_is_no_ramp_and_one_that_has_ended_is_nothing():
     values = (np.arange(60) >= 30) + np.random.default_rng(0).normal(0, 0.05, 60)
-    assert trend_in(values, np.arange(60), 0, 0, steps=False) is None
-    assert trend_in(values, np.arange(60), 0, 0, steps=True).start == 30
+    assert trend_in(values, steps=False) is None
+    assert trend_in(values, steps=True).start == 30
     values[-3:] = 0
-    trend = trend_in(values, np.arange(60), 0, 0, steps=True)
+    trend = trend_in(values, steps=True)
     assert trend.after == pytest.approx(trend.before, abs=0.01)
 
 

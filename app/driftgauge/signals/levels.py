@@ -1,7 +1,7 @@
 """A few figures that say where each column stands in one window. They depend on no baseline, so any two compare."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ Levels = dict[str, float]
 # A skewed column often keeps one end very still while its middle wanders. The outer 2.5% are left out.
 BANDS = {"middle": slice(8, 32), "low": slice(1, 8), "high": slice(32, 39)}
 _BANDS_IN_WORDS = {"middle": "the middle values", "low": "the lowest fifth", "high": "the highest fifth"}
+LABEL = "label"
 _GRID = (np.arange(40) + 0.5) / 40
 # A label with a smaller share has no level of its own, and counts as having this one.
 _SMALLEST_SHARE = 0.03
@@ -38,6 +39,16 @@ class Level(NamedTuple):
     def is_label(self) -> bool:
         return self.what.isdigit()
 
+    @property
+    def kind(self) -> str:
+        return LABEL if self.what.isdigit() else self.what
+
+    def figures_in(self, windows: Iterable[Levels]) -> list[float]:
+        """NaN where a window has none. A label that has no level, in a column that has, was rare."""
+        key, count = self.key, Level("count", self.column).key
+        missing = _RARE_LABEL if self.is_label else math.nan
+        return [window.get(key, missing if count in window else math.nan) for window in windows]
+
     def in_words(self, before: float, after: float, labels: list[str | None] | None) -> str:
         """`labels` are those of the column that may be quoted."""
         if self.what in BANDS:
@@ -54,7 +65,7 @@ def _angle(share: float) -> float:
     return round(2 * math.asin(math.sqrt(share)), 4)
 
 
-RARE_LABEL = _angle(_SMALLEST_SHARE)
+_RARE_LABEL = _angle(_SMALLEST_SHARE)
 
 
 def levels_of(summary: Summary, min_rows: int) -> Levels:

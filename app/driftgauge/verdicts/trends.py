@@ -1,96 +1,149 @@
-"""Tests of one figure through a run of windows, oldest first: whether it has crept away, and whether it just jumped."""
+"""Tests of a figure through a run of windows, oldest first: whether it has crept away, and whether it just jumped.
+
+A table has a row for each figure and a column for each window. Only the points that are `kept` count, and each row
+has at least `FEWEST_POINTS` of those.
+"""
 
 import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy.special import stdtr
 
 from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.verdicts.history import usual_limit
 
+Flags = NDArray[np.bool_]
 # A trend or a jump is judged by how at least this many windows vary.
 FEWEST_POINTS = 21
 # A change has to last this many windows to be a trend, and the recent windows are this many.
 RECENT = 7
 _LATEST = 5
 _OUTLIERS = 2
+# The points that a ramp and a step must have after their foot.
+_FEWEST_LATER = np.array([RECENT, 1])[:, None, None]
 # Trying every start is as likely to find a chance trend as this many separate tests are. It was found by simulation.
 _STARTS_TRIED = 20
 
 
 class Trend(NamedTuple):
-    """From the point `start` on, the figure went from `before` to `after`: little by little if it is a `ramp`."""
+    """From the window `start` on, the figure went from `before` to `after`: little by little if it is a `ramp`."""
 
     start: int
     before: float
     after: float
     ramp: bool
-    p_value: float
     noise: float
+    # Worked out on demand, since most trends are too small to matter.
+    p_value: Callable[[], float]
 
 
-def without_cycle(values: Floats, phases: Counts) -> Floats:
-    """With the usual excess of each phase, such as a weekday's, taken out, if that makes the values steadier."""
-    others = np.bincount(phases)[phases] - 1
-    if others.min() < 2 or others.max() == len(values) - 1:
-        return values
-    times = np.arange(len(values)) - (len(values) - 1) / 2
-    rest = _tamed(values - values.mean() - times * (times @ values) / (times @ times))
+def without_cycle(table: Floats, kept: Flags, phases: Counts) -> Floats:
+    """With the usual excess of each phase, such as a weekday's, taken out of each row that this makes steadier."""
+    weights = kept.astype(float)
+    ranks = weights.cumsum(axis=1)
+    counts, members = ranks[:, -1:], np.eye(phases.max() + 1)[phases]
+    sizes = weights @ members
+    cyclic = ~((sizes == 1) | (sizes == 2) | (sizes == counts)).any(axis=1)
+    if not cyclic.any():
+        return table
+    times, deviations = (ranks - (counts + 1) / 2) * weights, _centred(np.where(kept, table, 0.0), weights, counts)
+    rest = _tamed(deviations - times * (_dot(times, deviations) / _dot(times, times))[:, None], kept, counts)
     # Each point is left out of its own phase, or chance would pass for a cycle.
-    cycle = (np.bincount(phases, rest)[phases] - rest) / others
-    return values - cycle if (rest - cycle).var() < 0.7 * rest.var() else values
+    cycle = ((rest @ members).take(phases, 1) - rest) / np.maximum(1, sizes - 1).take(phases, 1) * weights
+    before, after = _centred(rest, weights, counts), _centred(rest - cycle, weights, counts)
+    steadier = cyclic & (_dot(after, after) < 0.7 * _dot(before, before))
+    return np.where(steadier[:, None], table - cycle, table)
 
 
-def trend_in(values: Floats, times: Counts, first: int, noise: float, *, steps: bool) -> Trend | None:
-    """The ramp, or with `steps` also the step, that starts at or after the point `first` and fits best.
+class _Fit(NamedTuple):
+    """The best shape of one kind. It is 0 up to the window `foot`, and `mean` on average."""
+
+    foot: int
+    explained: float
+    slope: float
+    mean: float
+
+
+def trends_in(
+    table: Floats, kept: Flags, anchored: int, noises: Sequence[float], steps: Sequence[bool]
+) -> Iterator[Trend | None]:
+    """For each row the ramp, or with `steps` also the step, that starts after the `anchored` windows and fits best.
 
     This is a generalised likelihood-ratio test over a bounded past (Lai, 1995), with Student's t, and with as many
-    fewer points as the correlation of neighbours makes them worth. `noise` is the least that the figure varies by.
+    fewer points as the correlation of neighbours makes them worth. `noises` are the least that the figures vary by.
     """
-    count = len(values)
-    starts = np.arange(max(1, first), count - RECENT + 1)
-    if count < FEWEST_POINTS or not len(starts):
-        return None
-    ramps = np.maximum(0, times - times[starts - 1, None])
+    weights = kept.astype(float)
+    ranks = weights.cumsum(axis=1)
+    counts = ranks[:, -1:]
+    tamed = _tamed(table, kept, counts)
+    means = tamed.sum(axis=1, keepdims=True) / counts
+    deviations = (tamed - means) * weights
+    feet = kept & (ranks >= ranks[:, anchored - 1, None]) if anchored else kept
+    fits = _best_fits(deviations, feet, counts - ranks, counts)
+    for row, (squares, (ramp, step)) in enumerate(zip(_dot(deviations, deviations).tolist(), fits, strict=True)):
+        times = kept[row].nonzero()[0]
+        variance = max(noises[row] ** 2, (squares - max(ramp.explained, step.explained)) / (len(times) - 3))
+        is_ramp = ramp.explained > step.explained + 2 * variance
+        best = ramp if ramp.explained > step.explained else step
+        start = int(ranks.item(row, best.foot))
+        if ramp.explained < 0 or not (is_ramp or steps[row]) or start > len(times) - RECENT:
+            yield None
+            continue
+        size = best.slope * (times.item(-1) - best.foot if best is ramp else 1)
+        # The change must still be there, in the last few windows and in the very last.
+        before, way = means.item(row) - best.slope * best.mean, math.copysign(1, size)
+        moves = [way * (value - before) for value in table[row].take(times[-_LATEST:]).tolist()]
+        moved = max(0.0, min(abs(size), median(moves), moves[-1] + 2 * math.sqrt(variance)))
+        p_value = partial(_p_value, deviations[row], times, best, variance, ramp=best is ramp)
+        yield Trend(times.item(start), before, before + way * moved, is_ramp, math.sqrt(variance), p_value)
+
+
+def _best_fits(deviations: Floats, feet: Flags, later: Floats, counts: Floats) -> list[tuple[_Fit, _Fit]]:
+    """Each row's ramp and step, by least squares. One that has no room explains less than 0.
+
+    `later` counts the points after each window. A ramp is the sum of the steps from its foot on, so running sums fit
+    every start at once.
+    """
+    rises, step_products = _sums_onward(later), -deviations.cumsum(axis=1)
+    sums, squares = np.array([rises, later]), np.array([_sums_onward(2 * rises - later), later])
+    products, means = np.array([_sums_onward(step_products), step_products]), sums / counts
     # A step may be as recent as it likes, so that none is taken for the end of a ramp.
-    step_starts = np.arange(starts[0], count)
-    shapes = np.vstack([ramps / ramps[:, -1:], np.arange(count) >= step_starts[:, None]])
-    starts, split = np.append(starts, step_starts), len(starts)
-    tamed = _tamed(values)
-    centred, deviations = shapes - shapes.mean(axis=1, keepdims=True), tamed - tamed.mean()
-    squares, products = (centred**2).sum(axis=1), centred @ deviations
-    explained = products**2 / squares
-    ramp, step = int(explained[:split].argmax()), split + int(explained[split:].argmax())
-    variance = max(noise**2, (deviations @ deviations - explained.max()) / (count - 3))
-    is_ramp = explained[ramp] > explained[step] + 2 * variance
-    best = ramp if explained[ramp] > explained[step] else step
-    if not (is_ramp or steps) or starts[best] > count - RECENT:
-        return None
-    size = products[best] / squares[best]
-    worth = _worth(deviations - size * centred[best])
-    evidence = math.sqrt(explained[best] * worth / variance)
-    p_value = 2 * _STARTS_TRIED * float(stdtr(max(2, (count - 3) * worth), -evidence))
-    # The change must still be there, in the last few windows and in the very last.
-    before, way = tamed.mean() - size * shapes[best].mean(), np.sign(size)
-    moves = way * (values[-_LATEST:] - before)
-    moved = max(0.0, min(abs(size), np.median(moves), moves[-1] + 2 * math.sqrt(variance)))
-    return Trend(
-        int(starts[best]),
-        float(before),
-        float(before + way * moved),
-        bool(is_ramp),
-        p_value,
-        math.sqrt(variance),
-    )
+    allowed = feet & (later >= _FEWEST_LATER)
+    slopes = products / np.where(allowed, squares - sums * means, 1.0)
+    explained = np.where(allowed, slopes * products, -1.0)
+    best = explained.argmax(axis=2)
+    at = np.arange(0, explained.size, explained.shape[2]).reshape(best.shape) + best
+    fields = best.tolist(), explained.take(at).tolist(), slopes.take(at).tolist(), means.take(at).tolist()
+    ramps, steps = (map(_Fit, *own) for own in zip(*fields, strict=True))
+    return list(zip(ramps, steps, strict=True))
 
 
-def jump_limit(values: Floats, span: int, floor: float) -> float:
-    """How far a point may lie from the median of the `span` before it, by how far these did."""
-    recent = np.sort(sliding_window_view(values[:-1], span))[:, span // 2]
-    jumps = np.abs(values[span:] - recent)
-    return max(usual_limit(jumps.tolist(), floor), float(jumps.max()))
+def _p_value(deviations: Floats, times: Counts, fit: _Fit, variance: float, *, ramp: bool) -> float:
+    shape = np.maximum(0, times - fit.foot) if ramp else times > fit.foot
+    worth = _worth(deviations[times] - fit.slope * (shape - fit.mean))
+    evidence = math.sqrt(fit.explained * worth / variance)
+    return 2 * _STARTS_TRIED * float(stdtr(max(2, (len(times) - 3) * worth), -evidence))
+
+
+def past_jumps(table: Floats, kept: Flags, span: int) -> Floats:
+    """How far each point lay from the median of the `span` before it. 0s fill up the start of each row."""
+    order = kept.argsort(axis=1, kind="stable")
+    packed = np.where(kept, table, np.nan)[np.arange(len(table))[:, None], order]
+    windows = packed.take(np.arange(table.shape[1] - span)[:, None] + np.arange(span), 1)
+    whole = ~np.isnan(packed[:, :-span])
+    windows.sort()
+    return np.where(whole, np.abs(packed[:, span:] - windows[:, :, span // 2]), 0.0)
+
+
+def jump_limit(jumps: Floats, floor: float) -> float:
+    """How large a jump may be, by how large these were."""
+    sizes = jumps.tolist()
+    return max(usual_limit(sizes, floor), *sizes)
 
 
 def last_rise(values: Floats) -> int:
@@ -99,10 +152,25 @@ def last_rise(values: Floats) -> int:
     return len(values) - 1 - int(nearness[::-1].cumsum().argmax())
 
 
-def _tamed(values: Floats) -> Floats:
-    """A day or two of storms make no trend."""
-    ordered = np.sort(values)
-    return values.clip(ordered[_OUTLIERS], ordered[-1 - _OUTLIERS])
+def _tamed(table: Floats, kept: Flags, counts: Floats) -> Floats:
+    """A day or two of storms make no trend. What is not kept becomes 0."""
+    ordered = np.where(kept, table, np.inf)
+    ordered.sort()
+    highest = ordered[np.arange(len(table))[:, None], counts.astype(int) - 1 - _OUTLIERS]
+    return np.where(kept, np.minimum(np.maximum(table, ordered[:, _OUTLIERS, None]), highest), 0.0)
+
+
+def _centred(table: Floats, weights: Floats, counts: Floats) -> Floats:
+    """Of a table that has 0 for what is not kept."""
+    return (table - table.sum(axis=1, keepdims=True) / counts) * weights  # type: ignore[no-any-return]
+
+
+def _dot(one: Floats, other: Floats) -> Floats:
+    return (one * other).sum(axis=1)  # type: ignore[no-any-return]
+
+
+def _sums_onward(table: Floats) -> Floats:
+    return table[:, ::-1].cumsum(axis=1)[:, ::-1]
 
 
 def _worth(residuals: Floats) -> float:

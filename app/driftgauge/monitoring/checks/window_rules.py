@@ -11,9 +11,11 @@ def usual_rows(due: Due, baseline: Baseline) -> float | None:
     """The rows of a typical window of the baseline. A reference that was not cut into windows counts as one."""
     if baseline.profile is None or baseline.warming_up:
         return None
-    volumes = due.reference.volumes if due.reference else baseline.profile.volumes
-    windows = 1 if due.options.baseline == "reference" else due.options.baseline.count
-    return median(volumes.values()) if volumes else baseline.profile.rows / windows
+    if due.reference and due.reference.volumes:
+        return due.reference.median_volume
+    if baseline.profile.volumes and not due.reference:
+        return median(baseline.profile.volumes.values())
+    return baseline.profile.rows / (1 if due.options.baseline == "reference" else due.options.baseline.count)
 
 
 def missed_report(missed: Due, findings: list[Finding]) -> Report | None:

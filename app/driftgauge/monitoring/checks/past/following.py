@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from driftgauge.monitoring.checks.past.dating import OF_THE_PAST, Trailed, date_findings
 from driftgauge.monitoring.checks.past.gradual import gradual_findings
-from driftgauge.monitoring.checks.past.lanes import Lane, aspect_of_level, lanes_of, trailed_before
+from driftgauge.monitoring.checks.past.lanes import Lane, Units, aspect_of_level, lanes_of, trailed_before
 from driftgauge.monitoring.checks.past.sudden import jumps_in
 from driftgauge.monitoring.checks.past.trails import Trail
 from driftgauge.monitoring.checks.state import Due, State
 from driftgauge.monitoring.monitor_options import MonitorOptions, Rolling
 from driftgauge.report import ColumnReport, Finding, Report
-from driftgauge.signals.levels import Level
+from driftgauge.signals.levels import BANDS, LABEL, Level
 from driftgauge.verdicts.column_verdict import SKIPPED_BECAUSE
 
 Found = tuple[Level, Finding]
@@ -20,23 +20,24 @@ Found = tuple[Level, Finding]
 def with_past_judged(report: Report, trail: Trail, due: Due, state: State) -> tuple[Report, Trail]:
     """The report may have been through this before, when the windows before it were different."""
     columns = {column.column: _as_compared(column) for column in report.columns}
-    trail = replace(trail, jumps={}, jumped={}, since={}, crept=[])
-    earlier = ((one.start, one.trail) for one in trailed_before(due, state) if one.trail and not one.trail.thin)
-    windows = [(own.joined_from or start, own) for start, own in (*earlier, (due.start, trail))]
-    levels = map(Level.of, trail.levels)
-    units = {level: unit for level in levels if (unit := _unit(level, columns.get(level.column), due.options))}
-    lanes = list(lanes_of(due, trail, units, state)) if units else []
+    trail, latest = replace(trail, jumps={}, jumped={}, since={}, crept=[]), trailed_before(due, state)
+    windows = [(one.trail.joined_from or one.start, one.trail) for one in latest if one.trail and not one.trail.thin]
+    windows.append((trail.joined_from or due.start, trail))
+    units = {name: _units(column, due.options) for name, column in columns.items()}
+    lanes = list(lanes_of(due, trail, latest, units, state)) if trail.levels else []
     for level, finding in _first_of_each(gradual_findings(lanes, columns)):
-        columns[level.column].findings.append(finding)
+        columns[level.column] = _with_finding(columns[level.column], finding)
         trail.crept.append(level.column)
     for level, finding in _first_of_each(_sudden_findings(lanes, columns, windows, due.options)):
-        columns[level.column].findings.append(finding)
+        columns[level.column] = _with_finding(columns[level.column], finding)
         trail.jumped.setdefault(level.column, []).append(aspect_of_level(level))
-    for name in (*trail.crept, *trail.jumped):
-        columns[name].status = "drifted"
     for name in (name for name, column in columns.items() if column.status == "drifted"):
         date_findings(columns[name].findings, name, windows, state)
     return report.model_copy(update={"columns": list(columns.values())}).with_findings(report.findings), trail
+
+
+def _with_finding(column: ColumnReport, finding: Finding) -> ColumnReport:
+    return column.model_copy(update={"findings": [*column.findings, finding], "status": "drifted"})
 
 
 def _first_of_each(found: Iterable[Found]) -> Iterable[Found]:
@@ -65,23 +66,22 @@ def _sudden_findings(
 
 def _as_compared(column: ColumnReport) -> ColumnReport:
     if column.status != "drifted":
-        return column.model_copy(update={"findings": list(column.findings)})
+        return column
     findings = [
         finding.model_copy(update={"since": None}) for finding in column.findings if finding.kind not in OF_THE_PAST
     ]
     status = "drifted" if findings or not column.findings else "skipped" if column.type in SKIPPED_BECAUSE else "ok"
-    return column.model_copy(update={"findings": findings, "status": status})
+    # It may have had a cause when the windows before it were different.
+    unexplained = {} if status == "drifted" else {"cause": None, "mix": None}
+    return column.model_copy(update={"findings": findings, "status": status, **unexplained})
 
 
-def _unit(level: Level, column: ColumnReport | None, options: MonitorOptions) -> float | None:
-    """One standard deviation in the level's own terms, or None if it is not to be followed."""
-    if level.what == "count" or not (column and column.reference and column.current):
-        return None
-    if column.status == "insufficient_data" or column.type == "ignored":
-        return None
-    if level.what == "nulls":
-        return 1.0 if column.reference.nulls or column.current.nulls else None
-    if options.for_column(level.column).threshold is not None:  # The score alone judges the values.
-        return None
+def _units(column: ColumnReport, options: MonitorOptions) -> Units:
+    reference, current = column.reference, column.current
+    if not (reference and current) or column.status == "insufficient_data" or column.type == "ignored":
+        return {}
+    units = {"nulls": 1.0} if reference.nulls or current.nulls else {}
+    if options.for_column(column.column).threshold is not None:  # The score alone judges the values.
+        return units
     # A column that has always had one value is left to the baseline.
-    return 1.0 if level.is_label else column.reference.std
+    return units | dict.fromkeys(BANDS if reference.std else (), reference.std or 0.0) | {LABEL: 1.0}

@@ -1,6 +1,7 @@
 """Whether a column has crept away, by steps too small to show in any one window."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from driftgauge.report import ColumnReport, Finding
 from driftgauge.signals.levels import BANDS, Level
 from driftgauge.verdicts.column_verdict import SMALLEST_SHIFT
 from driftgauge.verdicts.history import FEWEST_WINDOWS
-from driftgauge.verdicts.trends import FEWEST_POINTS, RECENT, Trend, trend_in, without_cycle
+from driftgauge.verdicts.trends import FEWEST_POINTS, RECENT, Flags, Trend, trends_in, without_cycle
 
 # The chance that a window of a table in which nothing creeps gets a `gradual` finding, shared out among its levels.
 FALSE_ALARM_RATE = 0.001
@@ -25,51 +26,57 @@ def gradual_findings(lanes: Sequence[Lane], columns: Mapping[str, ColumnReport])
     alpha = FALSE_ALARM_RATE / max(1, sum(len(lane.levels) for lane in lanes))
     for lane in lanes:
         floors = lane.units * [_FLOOR_OF_ENDS if level.what in ("low", "high") else _FLOOR for level in lane.levels]
-        for row in _moved(lane, floors):
-            level, (kept, steps) = lane.levels[row], _followed(lane, row)
-            trend = _trend(lane, row, kept, floors[row], steps=steps)
-            if trend is None or trend.p_value > alpha:
-                continue
-            size, limit = abs(trend.after - trend.before), max(floors[row], _BEYOND_NOISE * trend.noise)
-            if size > limit:
-                finding = Finding(kind="gradual", message=_in_words(level, trend, columns[level.column]))
-                finding.value, finding.limit = float(size / lane.units[row]), float(limit / lane.units[row])
-                finding.since = lane.starts[kept[trend.start] - lane.anchored]
-                yield level, finding
+        for row, trend in _trends(lane, floors):
+            size, limit = abs(trend.after - trend.before), max(floors.item(row), _BEYOND_NOISE * trend.noise)
+            if size > limit and trend.p_value() <= alpha:
+                level, unit, since = lane.levels[row], lane.units.item(row), lane.whole.starts[trend.start]
+                message = _in_words(level, trend, columns[level.column])
+                yield (
+                    level,
+                    Finding(kind="gradual", message=message, value=size / unit, limit=limit / unit, since=since),
+                )
+
+
+def _trends(lane: Lane, floors: Floats) -> list[tuple[int, Trend]]:
+    moved = _moved(lane, floors)
+    followed = {
+        row: own
+        for row, broken in zip(moved, lane.broken(moved), strict=True)
+        if np.count_nonzero((own := _followed(lane, lane.known[row], broken))[0]) >= FEWEST_POINTS
+    }
+    if not followed:
+        return []
+    kept, steps = np.array([own for own, _ in followed.values()]), [own for _, own in followed.values()]
+    # Sampling alone moves a share by this much, even where it is too small to have been kept.
+    noises = [
+        median(lane.counts(row)[own].tolist()) ** -0.5 if lane.levels[row].is_label else floors.item(row) / 10
+        for row, own in zip(followed, kept, strict=True)
+    ]
+    table = without_cycle(lane.table.take(list(followed), 0), kept, lane.whole.phases)
+    trends = trends_in(table, kept, lane.anchored, noises, steps)
+    return [(row, trend) for row, trend in zip(followed, trends, strict=True) if trend]
 
 
 def _moved(lane: Lane, floors: Floats) -> list[int]:
     """The few rows that are worth testing: the latest windows are well apart from the mean of some earlier ones."""
-    known, table = ~np.isnan(lane.table), np.nan_to_num(lane.table)
-    seen = known.cumsum(axis=1)
-    means = np.where(seen >= FEWEST_WINDOWS, table.cumsum(axis=1) / np.maximum(1, seen), np.nan)
-    latest = table[:, -FEWEST_WINDOWS:].sum(axis=1) / np.maximum(1, known[:, -FEWEST_WINDOWS:].sum(axis=1))
+    table, seen = np.where(lane.known, lane.table, 0.0), lane.known.cumsum(axis=1)
+    latest = table[:, -FEWEST_WINDOWS:].sum(axis=1) / lane.known[:, -FEWEST_WINDOWS:].sum(axis=1)
+    first = max(0, lane.anchored - 1)
+    means = table.cumsum(axis=1)[:, first:] / np.where(seen[:, first:] >= FEWEST_WINDOWS, seen[:, first:], np.nan)
     # The lower quartile of the steps between windows is under half of their noise, even with a weekly cycle.
-    steps = np.sort(np.abs(np.diff(lane.table)))[np.arange(len(table)), np.maximum(0, seen[:, -1] // 4 - 1)]
+    steps = lane.steps[np.arange(len(table)), np.maximum(0, seen[:, -1] // 4 - 1)]
     least = 0.6 * np.fmax(floors, _BEYOND_NOISE * 2 * steps)
-    apart = np.abs(means[:, max(0, lane.anchored - 1) :] - latest[:, None]) > least[:, None]
-    return [int(row) for row in apart.any(axis=1).nonzero()[0]]
+    return (np.abs(means - latest[:, None]) > least[:, None]).any(axis=1).nonzero()[0].tolist()  # type: ignore[no-any-return]
 
 
-def _followed(lane: Lane, row: int) -> tuple[np.ndarray, bool]:
-    """The places of the windows that count, and whether a lasting step does. A past baseline absorbs a step."""
-    known, broken = ~np.isnan(lane.table[row]), lane.broken(lane.levels[row])
+def _followed(lane: Lane, known: Flags, broken: Flags) -> tuple[Flags, bool]:
+    """The windows that count, and whether a lasting step does. A past baseline absorbs a step."""
     if broken[-1]:  # All that is left to say is whether it came little by little.
-        return known.nonzero()[0], False
-    anchored = known[: lane.anchored].sum() >= RECENT
-    lasted = (broken[1:] & broken[:-1]).nonzero()[0]
-    if not anchored and len(lasted):
-        known[: lasted[-1] + 2] = False
-    return (known & ~broken).nonzero()[0], bool(anchored) and not lane.hourly
-
-
-def _trend(lane: Lane, row: int, kept: np.ndarray, floor: float, *, steps: bool) -> Trend | None:
-    if len(kept) < FEWEST_POINTS:
-        return None
-    values = without_cycle(lane.table[row, kept], lane.phases[kept])
-    # Sampling alone moves a share by this much, even where it is too small to have been kept.
-    noise = np.median(lane.counts[row, kept]) ** -0.5 if lane.levels[row].is_label else floor / 10
-    return trend_in(values, kept, int((kept < lane.anchored).sum()), noise, steps=steps)
+        return known, False
+    kept, anchored = known & ~broken, np.count_nonzero(known[: lane.anchored]) >= RECENT
+    if not anchored and len(lasted := (broken[1:] & broken[:-1]).nonzero()[0]):
+        kept[: lasted[-1] + 2] = False
+    return kept, bool(anchored) and not lane.hourly
 
 
 def _in_words(level: Level, trend: Trend, column: ColumnReport) -> str:

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from driftgauge.monitoring.checks.past.lanes import Lane
+from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.report import ColumnReport, Finding
 from driftgauge.signals.levels import Level
 from driftgauge.verdicts.column_verdict import SMALLEST_SHIFT
 from driftgauge.verdicts.history import FEWEST_WINDOWS
-from driftgauge.verdicts.trends import FEWEST_POINTS, RECENT, jump_limit, without_cycle
+from driftgauge.verdicts.trends import FEWEST_POINTS, RECENT, Flags, jump_limit, past_jumps, without_cycle
 
 # In multiples of the learned limit: what one window must pass, and what two in a row must.
 _ONCE, TWICE = 2.0, 1.0
@@ -20,6 +22,8 @@ _ONCE, TWICE = 2.0, 1.0
 _IN_GROUPS = 1.25
 # However still a level has been, sampling can move it by this many standard errors of the column's mean.
 _STANDARD_ERRORS = 2.5
+# A level is foretold by its median in this many windows.
+_SPANS = (FEWEST_WINDOWS, RECENT)
 
 
 class Jump(NamedTuple):
@@ -48,45 +52,68 @@ class Jump(NamedTuple):
 
 def jumps_in(lane: Lane) -> Iterator[Jump]:
     """The levels that are past their limits."""
-    for row in _apart(lane):
-        level, unit, known = lane.levels[row], lane.units[row], ~np.isnan(lane.table[row])
-        grouped = level.column in lane.trails[-1].grouped
-        if grouped and level.is_label:  # A party that arrives over two days is no break.
+    rows, grouped = _apart(lane), lane.trails[-1].grouped
+    # A party that arrives over two days is no break.
+    rows = [row for row in rows if not (lane.levels[row].column in grouped and lane.levels[row].is_label)]
+    if not rows:
+        return
+    known, broken = lane.known.take(rows, 0), lane.broken(rows)
+    usual = known & ~broken
+    past, waiting = usual.copy(), lane.trails[-2].jumps if lane.trails[1:] else {}
+    past[:, -1] = False
+    # A jump that waits for this window to confirm it is not usual.
+    past[:, -2] &= [lane.levels[row].key not in waiting for row in rows]
+    counts = past.sum(axis=1)
+    enough = (counts >= FEWEST_POINTS).nonzero()[0]
+    if not len(enough):
+        return
+    rows, counts = [rows[at] for at in enough], counts[enough]
+    known, broken, usual, past = known[enough], broken[enough], usual[enough], past[enough]
+    table = without_cycle(lane.table.take(rows, 0), usual, lane.whole.phases)
+    jumps = {span: past_jumps(table, past, span) for span in _SPANS}
+    largest = {span: own.max(axis=1).tolist() for span, own in jumps.items()}
+    for at, (row, recent) in enumerate(zip(rows, _recent(lane, table, known, broken), strict=True)):
+        if len(recent) < FEWEST_WINDOWS:
             continue
-        broken, values = lane.broken(level), lane.table[row].copy()
-        usual, recent = (known & ~broken).nonzero()[0], _recent(lane, known, broken)
-        # A jump that waits for this window to confirm it is not usual.
-        waits = len(lane.trails) > 1 and level.key in lane.trails[-2].jumps
-        past = usual[usual < len(values) - 1 - waits]
-        if len(past) < FEWEST_POINTS or len(recent) < FEWEST_WINDOWS:
+        after, befores = table.item(at, -1), {span: median(recent[-span:]) for span in _SPANS}
+        # No limit is below the largest jump so far, and that settles it for nearly all.
+        if all(abs(after - befores[span]) < TWICE * largest[span][at] for span in _SPANS):
             continue
-        values[usual] = without_cycle(values[usual], lane.phases[usual])
+        unit = lane.units.item(row)
         # A level that moves smoothly is best foretold by its last few windows, and a noisy one by more.
         limit, span = min(
-            (jump_limit(values[past], span, SMALLEST_SHIFT * unit), span) for span in (FEWEST_WINDOWS, RECENT)
+            (jump_limit(jumps[span][at, span - counts[at] :], SMALLEST_SHIFT * unit), span) for span in _SPANS
         )
-        limit *= _IN_GROUPS if grouped else 1
-        # A smaller window than usual is noisier, and after a change of unit the noise is in the new unit too.
-        counts = np.nan_to_num(lane.counts[row], nan=math.inf)
-        limit *= np.sqrt(np.fmax(1, median(counts[usual].tolist()) / counts[-1] if counts[-1] < math.inf else 1))
-        least = unit * max(SMALLEST_SHIFT, _STANDARD_ERRORS / math.sqrt(counts[-1]))
-        limit = max(limit, least, 3 * np.ptp(values[recent]) if broken[-1] else 0.0)
-        before, after = median(values[recent[-span:]].tolist()), values.item(-1)
-        if abs(after - before) >= TWICE * limit:
-            yield Jump(level, before, after, float(limit), float(unit))
+        limit = _allowing_for_noise(limit, lane, row, usual[at])
+        # After a change of unit the noise is in the new unit too.
+        limit = max(limit, 3 * (max(recent) - min(recent))) if broken[at, -1] else limit
+        if abs(after - befores[span]) >= TWICE * limit:
+            yield Jump(lane.levels[row], befores[span], after, limit, unit)
+
+
+def _allowing_for_noise(limit: float, lane: Lane, row: int, usual: Flags) -> float:
+    """Groups make a window noisier, and so does having fewer rows than usual."""
+    limit *= _IN_GROUPS if lane.levels[row].column in lane.trails[-1].grouped else 1
+    counts = np.fmin(lane.counts(row), math.inf)
+    count = counts.item(-1)
+    limit *= math.sqrt(max(1, median(counts[usual].tolist()) / count)) if count < math.inf else 1
+    return max(limit, lane.units.item(row) * max(SMALLEST_SHIFT, _STANDARD_ERRORS / math.sqrt(count)))
 
 
 def _apart(lane: Lane) -> list[int]:
     """The few rows that are worth testing: far from some recent windows, by the steps that are usual between two."""
-    steps = np.sort(np.abs(np.diff(lane.table)))
-    usual = steps[np.arange(len(steps)), (~np.isnan(steps)).sum(axis=1) // 2 - 1]
+    usual = lane.steps[np.arange(len(lane.steps)), (lane.steps >= 0).sum(axis=1) // 2 - 1]
     least = np.fmax(SMALLEST_SHIFT * lane.units, 4 * usual)
     apart = np.abs(lane.table[:, -1 - 2 * RECENT : -1] - lane.table[:, -1:]) > least[:, None]
-    return [int(row) for row in (apart.sum(axis=1) >= FEWEST_WINDOWS - 1).nonzero()[0]]
+    return (apart.sum(axis=1) >= FEWEST_WINDOWS - 1).nonzero()[0].tolist()  # type: ignore[no-any-return]
 
 
-def _recent(lane: Lane, known: np.ndarray, broken: np.ndarray) -> np.ndarray:
-    """The latest windows that stood as this one does against the baseline. So a recovery is no jump."""
-    places = np.arange(max(0 if lane.adjoining else lane.anchored, len(known) - 1 - 2 * RECENT), len(known) - 1)
-    alike = known & (broken[-1 - FEWEST_WINDOWS : -1].all() & broken if broken[-1] else ~broken)
-    return places.compress(alike[places])[-RECENT:]
+def _recent(lane: Lane, table: Floats, known: Flags, broken: Flags) -> Iterator[list[float]]:
+    """Each row's latest figures from windows that stood as this one does against the baseline.
+
+    So a recovery is no jump.
+    """
+    places = slice(max(0 if lane.adjoining else lane.anchored, table.shape[1] - 1 - 2 * RECENT), -1)
+    lasted = broken[:, -1 - FEWEST_WINDOWS :].all(axis=1, keepdims=True)
+    alike = known[:, places] & np.where(broken[:, -1:], lasted & broken[:, places], ~broken[:, places])
+    return (list(own)[-RECENT:] for own in map(compress, table[:, places].tolist(), alike.tolist()))

@@ -25,7 +25,8 @@ def volume_findings(due: Due, rows: int, state: State) -> list[Finding]:
     reference = reference_calendar(due.reference.volumes, due.options) if due.reference else None
     finding = _finding(due, rows, _own_calendar(due, state), reference)
     # The monitor's own counts follow a slow decline, and the reference does not.
-    if finding is None and reference and 0 < rows < _LEAST_OF_REFERENCE * (reference.usual(due.start) or 0):
+    few = due.reference and 0 < rows < _LEAST_OF_REFERENCE * due.reference.largest_volume
+    if finding is None and reference and few and rows < _LEAST_OF_REFERENCE * (reference.usual(due.start) or 0):
         finding = _finding(due, rows, None, reference)
     return [finding] if finding else []
 
@@ -48,8 +49,14 @@ def reference_calendar(volumes: dict[datetime, float], options: MonitorOptions) 
     if len(volumes) < FEWEST_WINDOWS:
         return None
     whole = Calendar(lambda start: volumes.get(start, 0), next(iter(volumes)), next(reversed(volumes)), options)
-    partial = {end for end in (whole.first, whole.last) if change(volumes[end], whole.usual(end) or 0) < -FLOOR}
-    return Calendar(lambda start: None if start in partial else volumes.get(start, 0), whole.first, whole.last, options)
+    partial: dict[datetime, bool] = {}
+
+    def rows(start: datetime) -> float | None:
+        if start in (whole.first, whole.last) and start not in partial:
+            partial[start] = change(volumes[start], whole.usual(start) or 0) < -FLOOR
+        return None if partial.get(start) else volumes.get(start, 0)
+
+    return Calendar(rows, whole.first, whole.last, options)
 
 
 def _own_calendar(due: Due, state: State) -> Calendar | None:
@@ -89,11 +96,13 @@ def _usuals(due: Due, rows: int, own: Calendar | None, reference: Calendar | Non
     """The likest cycle that has enough windows to go by; its usual count, and then those of any liker ones."""
     cycles, too_few = cycles_of(due.options), []
     for cycle in cycles:
-        mine, theirs = (list(one.alike(due.start, cycle).values()) if one else [] for one in (own, reference))
+        mine = _counts_like(due.start, own, cycle)
         cyclic, patient = cycle != cycles[-1], reference is not None or not rows
         if len(mine) >= (_FEWEST_WITHOUT_CYCLE if patient and not cyclic else FEWEST_WINDOWS):
             usual = usual_of(mine)
-        elif reference and len(theirs) >= (2 if cyclic else FEWEST_WINDOWS):
+        elif (
+            len(theirs := _counts_like(due.start, reference, cycle)) >= (2 if cyclic else FEWEST_WINDOWS) and reference
+        ):
             usual = usual_of(theirs)
             usual = usual and usual * _scale(own, reference, rising=rows > usual)
         else:
@@ -101,6 +110,10 @@ def _usuals(due: Due, rows: int, own: Calendar | None, reference: Calendar | Non
             continue
         return cycle, [usual, *filter(None, too_few)] if usual and (rows or all(too_few)) else []
     return cycles[-1], []
+
+
+def _counts_like(start: datetime, calendar: Calendar | None, cycle: Cycle) -> list[float]:
+    return list(calendar.alike(start, cycle).values()) if calendar else []
 
 
 def _scale(own: Calendar | None, reference: Calendar, *, rising: bool) -> float:
