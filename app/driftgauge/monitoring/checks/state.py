@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, time
+from functools import cached_property
+from statistics import median
 
 from driftgauge.monitoring.alerts.alert_rules import AlertKey, Course
 from driftgauge.monitoring.alerts.lessons import Lesson
+from driftgauge.monitoring.checks.past.level_tables import LevelTable
 from driftgauge.monitoring.checks.past.trails import Trail
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.profiles import Profile
@@ -40,6 +43,14 @@ class FixedReference:
     baseline: Callable[[], Baseline]
     volumes: dict[datetime, float]
     volumes_since: int
+
+    @cached_property
+    def median_volume(self) -> float:
+        return median(self.volumes.values())
+
+    @cached_property
+    def largest_volume(self) -> float:
+        return max(self.volumes.values(), default=0)
 
 
 @dataclass(frozen=True)
@@ -101,6 +112,8 @@ class State:
     excused: Sequence[tuple[datetime, datetime]] = ()
     known_since: datetime | None = None
     lessons: Sequence[Lesson] = ()
+    # The last table of each lane, by its time of day if it has one. They save work, and change no verdict.
+    level_tables: dict[time | None, LevelTable] = field(default_factory=dict)
 
     def is_cut(self, start: datetime, end: datetime) -> bool:
         return any(start < cut < end for cut in self.cuts)
