@@ -1,9 +1,9 @@
 """Checking a monitor's windows: read a run of them, decide outside any lock, and store the decisions together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from functools import cache, partial
 
+from polars.exceptions import PanicException
 from sqlalchemy import select
 from sqlalchemy.orm import undefer
 
@@ -12,21 +12,77 @@ from driftgauge.monitoring.alerts.alert_rules import courses_from_json, courses_
 from driftgauge.monitoring.checks import passes
 from driftgauge.monitoring.checks.committing import Run, commit_run, end_pass
 from driftgauge.monitoring.checks.deciding import decide
-from driftgauge.monitoring.checks.past.trails import trail_from_json
-from driftgauge.monitoring.checks.recalling import state_before, stored_profile
-from driftgauge.monitoring.checks.state import Due, FixedReference, ReadProfile
-from driftgauge.monitoring.checks.stored_references import reference_for
-from driftgauge.monitoring.ingest import early_labels, ledgers, windows
+from driftgauge.monitoring.checks.recalling import Recollection
+from driftgauge.monitoring.checks.run_reading import RunReader
+from driftgauge.monitoring.checks.state import State
+from driftgauge.monitoring.ingest import windows
 from driftgauge.monitoring.lookup import options_of
-from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.paging import Span
-from driftgauge.report import Report
 from driftgauge.store import Database
-from driftgauge.store.schema import Check, Monitor, Window
+from driftgauge.store.database import OUTAGES
+from driftgauge.store.schema import Monitor, Window
 from driftgauge.timing import INSTANT
 
-# A run ends early once it has scored this many columns, so that wide tables do not make for long turns.
-_MOST_SCORES = 2000
+# After this many runs the past is read afresh, so that a long pass does not hold ever more of it.
+_MOST_RECOLLECTED_RUNS = 32
+
+
+class Checker:
+    """Checks one monitor, run after run. What one run has read serves the next, unless the monitor changed between."""
+
+    _reader: RunReader
+    _recollection: Recollection
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._revision: tuple[int, int] | None = None
+        # The monitor's `runs` and `pass_at` as the last run left them.
+        self._reached: tuple[int, datetime] | None = None
+
+    def check_next(self, monitor: Monitor, now: datetime, is_due: passes.IsDue) -> set[int] | None:
+        """Decide on the next run of windows, and return the ids of those stored. None if there is nothing to do."""
+        database = self._database
+        with database.read() as session:
+            chosen = passes.next_run(session, monitor, is_due)
+        if not chosen:
+            return set() if end_pass(database, monitor, now) else None
+        if chosen[0].end is None:
+            close_run(database, monitor, now)
+            return set()
+        # One that is still open is scored by itself, since no later window learns from it.
+        chosen = [window for window in chosen if window.end and passes.has_ended(window, monitor, now)] or chosen[:1]
+        self._forget_if_changed(monitor)
+        run, state = self._decided(monitor, chosen, now, is_due)
+        stored, last = commit_run(database, run, now), run.decisions[-1].due
+        self._reached = None
+        if stored and last.closed:
+            self._recollection.add(list(run.windows.values()), state.past)
+            self._reached = monitor.runs + 1, last.start
+        return stored
+
+    def _forget_if_changed(self, monitor: Monitor) -> None:
+        if self._revision != (monitor.id, monitor.revision):
+            self._revision, self._reached = (monitor.id, monitor.revision), None
+            self._reader = RunReader(self._database, monitor)
+        if self._reached != (monitor.runs, monitor.pass_at) or monitor.runs % _MOST_RECOLLECTED_RUNS == 0:
+            self._recollection = Recollection(self._database, self._reader.options)
+
+    def _decided(
+        self, monitor: Monitor, chosen: Sequence[Window], now: datetime, is_due: passes.IsDue
+    ) -> tuple[Run, State]:
+        """A run that fails is halved. So the windows before a failing one are stored, and it then fails alone."""
+        while True:
+            state = self._recollection.state_before(monitor, chosen)
+            previous = next(reversed(state.past.values()), None)
+            run = Run(monitor, {window.start: window for window in chosen}, previous, is_due)
+            try:
+                run.decisions += decide(self._reader.dues(run, now), state)
+            except (Exception, PanicException) as error:
+                if len(chosen) == 1 or isinstance(error, OUTAGES):
+                    raise
+                chosen = chosen[: len(chosen) // 2]
+            else:
+                return run, state
 
 
 def check_now(database: Database, name: str, now: datetime, rescore: Span | None = None) -> Sequence[int]:
@@ -45,36 +101,10 @@ def check_now(database: Database, name: str, now: datetime, rescore: Span | None
     def is_due(window: Window) -> bool:
         return window.id in wanted and _needs(window, now)
 
-    while (done := check_next(database, lookup.get_monitor(database, name), now, is_due)) is not None:
+    checker = Checker(database)
+    while (done := checker.check_next(lookup.get_monitor(database, name), now, is_due)) is not None:
         wanted -= done
     return scored
-
-
-def check_next(database: Database, monitor: Monitor, now: datetime, is_due: passes.IsDue) -> set[int] | None:
-    """Decide on the next run of windows, and return the ids of those stored. None if there is nothing to do."""
-    with database.read() as session:
-        chosen = passes.next_run(session, monitor, is_due)
-    if not chosen:
-        return set() if end_pass(database, monitor, now) else None
-    if chosen[0].end is None:
-        close_run(database, monitor, now)
-        return set()
-    # One that is still open is scored by itself, since no later window learns from it.
-    chosen = [window for window in chosen if window.end and _has_ended(window, monitor, now)] or chosen[:1]
-    state = state_before(database, monitor, chosen)
-    run = Run(monitor, {window.start: window for window in chosen}, next(reversed(state.past.values()), None), is_due)
-    scores = 0
-    try:
-        for decision in decide(_read_run(database, run, now), state):
-            run.decisions.append(decision)
-            scores += len(decision.report.columns) * (1 + len(decision.report.segments)) if decision.report else 0
-            if scores > _MOST_SCORES and decision.due.rows:
-                break
-    except Exception:
-        # The windows before it are stored first. The next run then starts with it, and fails alone.
-        if not (run.decisions and run.decisions[-1].due.rows):
-            raise
-    return commit_run(database, run, now)
 
 
 def close_run(database: Database, monitor: Monitor, now: datetime) -> None:
@@ -99,62 +129,6 @@ def want_rescored(database: Database, name: str, span: Span, now: datetime) -> N
             window.courses = courses_to_json(expected)
         monitor.pass_at = None
         lookup.mark_changed(monitor, now)
-
-
-def _read_run(database: Database, run: Run, now: datetime) -> Iterator[Due]:
-    """A window whose rows have changed gets today's options. The others keep those that they were checked with."""
-    monitor, today = run.monitor, options_of(run.monitor)
-    references: dict[tuple[int | None, bool], FixedReference] = {}
-    for window in run.windows.values():
-        assert window.end is not None
-        only_labels = run.is_due(window) and _has_only_new_labels(database, window)
-        fold = windows.read_fold(database, monitor, window.id) if run.is_due(window) and not only_labels else None
-        if fold and fold.entries:
-            early_labels.claim(database, monitor.id, window.id, fold.entries.ids)
-        with database.read() as session:
-            left = session.execute(select(Window.courses, Window.trail).where(Window.id == window.id)).first()
-            courses, trail = courses_from_json(left and left.courses), trail_from_json(left and left.trail)
-            fields = Check.report, Check.readings, Check.options, Check.reference_version
-            check = None if fold else session.execute(select(*fields).where(Check.window_id == window.id)).first()
-        options = MonitorOptions.model_validate(check.options) if check else today
-        reference, version = None, window.reference_version
-        rules_alone = options.has_rules and not monitor.reference_version
-        if options.baseline == "reference" and (fold or check) and not rules_alone:
-            if (version, not fold) not in references:
-                references[version, not fold] = reference_for(database, monitor, version, options)
-            reference = references[version, not fold]
-        # If the version that it had has been deleted, another stands in. That says nothing about its alerts.
-        used = check.reference_version if check else reference and reference.version
-        earlier = Report.model_validate(check.report) if check else None
-        read: ReadProfile | None = partial(stored_profile, database, window.id) if check else None
-        if fold:
-            run.folds[window.start], read = fold, cache(partial(ledgers.labelled, database, window.id, fold.profile))
-        yield Due(
-            window.start,
-            window.end,
-            fold.profile.rows if fold else earlier.rows.current if earlier else window.rows,
-            options,
-            None if check and reference and reference.version != used else reference,
-            read,
-            _has_ended(window, monitor, now),
-            earlier,
-            check and check.readings,
-            [course for course in courses if course.resolution not in (None, "cleared")],
-            version is None or used in (None, version),
-            trail,
-            predictions=partial(ledgers.read_predictions, database, monitor.id) if only_labels else None,
-        )
-
-
-def _has_only_new_labels(database: Database, window: Window) -> bool:
-    if not (window.label_arrivals and window.closed) or window.unscored:
-        return False
-    with database.read() as session:
-        return session.scalar(select(Check.id).where(Check.window_id == window.id)) is not None
-
-
-def _has_ended(window: Window, monitor: Monitor, now: datetime) -> bool:
-    return window.closed or "window" not in monitor.options or (window.end is not None and window.end <= now)
 
 
 def _needs(window: Window, now: datetime) -> bool:

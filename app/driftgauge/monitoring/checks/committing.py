@@ -13,9 +13,9 @@ from driftgauge.monitoring.checks.deciding import Decision
 from driftgauge.monitoring.checks.past.lasting_quality import shortfalls_in
 from driftgauge.monitoring.checks.past.trails import trail_to_json
 from driftgauge.monitoring.checks.state import PastWindow
-from driftgauge.monitoring.checks.storing import CheckWriter, check_fields
+from driftgauge.monitoring.checks.storing import new_checks, store_checks
 from driftgauge.monitoring.checks.unwatched import unjudged_in
-from driftgauge.monitoring.ingest.windows import Fold, store_fold
+from driftgauge.monitoring.ingest.windows import Fold, add_windows, store_folds
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.monitoring.notify.outbox import LONGEST_HOLD, SHORT_HOLD, Outbox
@@ -45,17 +45,13 @@ class _Outdated(Exception):
 
 def commit_run(database: Database, run: Run, now: datetime) -> set[int]:
     """Returns the ids of the windows stored. None are if the run must be decided again, on newer data."""
-    fields = [check_fields(one.report, one.due.options, now) if one.report else {} for one in run.decisions]
+    checks, last = new_checks(run.decisions, now), run.decisions[-1]
+    since = run.previous.end if run.previous else run.decisions[0].due.start
     try:
         with database.write() as session:
             monitor = _lock_unchanged(session, run.monitor)
-            writer, last = CheckWriter(session, monitor.id), run.decisions[-1]
-            since = run.previous.end if run.previous else run.decisions[0].due.start
-            for decision, own in zip(run.decisions, fields, strict=True):
-                window, due = _store_window(session, monitor, run, decision, now), decision.due
-                if decision.report and (decision.report != due.earlier or decision.readings != due.readings):
-                    own |= {"closed": due.closed, "readings": decision.readings}
-                    writer.write(window, own | {"reference_version": due.version}, decision.report)
+            stored = _store_windows(session, monitor, run, now)
+            store_checks(session, monitor.id, {stored[start].id: check for start, check in checks.items()})
             if last.due.closed:
                 missed = [one.due.start for one in run.decisions if not one.due.rows]
                 stale = Window.start.between(since, last.due.start) & (Window.rows == 0) & Window.start.not_in(missed)
@@ -93,26 +89,35 @@ def _lock_unchanged(session: Session, seen: Monitor) -> Monitor:
     return monitor
 
 
-def _store_window(session: Session, monitor: Monitor, run: Run, decision: Decision, now: datetime) -> Window:
+def _store_windows(session: Session, monitor: Monitor, run: Run, now: datetime) -> dict[datetime, Window]:
+    dues = [decision.due for decision in run.decisions]
+    query = select(Window).where(Window.monitor_id == monitor.id, Window.start.in_([due.start for due in dues]))
+    stored = {window.start: window for window in session.scalars(query)}
+    missed = [(due.start, due.end) for due in dues if not due.rows and due.start not in stored]
+    stored |= add_windows(session, monitor, missed, now)
+    for due in dues:
+        window = stored.get(due.start)
+        if window is None or (window.id != run.windows[due.start].id if due.rows else window.rows):
+            raise _Outdated
+    if not store_folds(session, monitor, list(run.folds.values())):
+        raise _Outdated
+    for decision in run.decisions:
+        _mark_decided(stored[decision.due.start], run, decision, now)
+    session.flush()
+    return stored
+
+
+def _mark_decided(window: Window, run: Run, decision: Decision, now: datetime) -> None:
     due = decision.due
     if not due.rows:
-        window = session.scalar(select(Window).where(Window.monitor_id == monitor.id, Window.start == due.start))
-        window = window or Window(monitor_id=monitor.id, start=due.start, end=due.end, rows=0, last_arrival_at=now)
-        session.add(window)
         window.unscored = False
-    elif fold := run.folds.get(due.start):
-        window = store_fold(session, monitor, fold)
-        if window:
-            window.unscored = window.unfolded_batches > 0
-            window.waiting_since = window.waiting_since if not due.closed else now if window.unscored else None
-    else:
-        window = session.get(Window, run.windows[due.start].id)
-        if window and run.is_due(read := run.windows[due.start]):
-            if window.revision != read.revision or window.unfolded_batches or window.unscored != read.unscored:
-                raise _Outdated
-            window.unscored, window.waiting_since = False, None  # Its profile went while it waited.
-    if window is None or (window.rows and not due.rows):
-        raise _Outdated
+    elif due.start in run.folds:
+        window.unscored = window.unfolded_batches > 0
+        window.waiting_since = window.waiting_since if not due.closed else now if window.unscored else None
+    elif run.is_due(read := run.windows[due.start]):
+        if window.revision != read.revision or window.unfolded_batches or window.unscored != read.unscored:
+            raise _Outdated
+        window.unscored, window.waiting_since = False, None  # Its profile went while it waited.
     if due.rows and window.label_arrivals != run.windows[due.start].label_arrivals:
         window.unscored, window.waiting_since = window.unscored or not due.closed, window.waiting_since or now
     if due.closed:
@@ -124,16 +129,14 @@ def _store_window(session: Session, monitor: Monitor, run: Run, decision: Decisi
             # The version that it had stays on record even once that is deleted, and another stands in for it.
             had = window.reference_version if due.rows else None
             window.reference_version = due.version and (had or due.version)
-    session.flush()
-    return window
 
 
 def _follow_if_caught_up(session: Session, monitor: Monitor, run: Run, now: datetime) -> None:
     """Alerts wait until the pass has been through every checked window, so that people hear only of the outcome."""
     assert monitor.pass_from is not None and monitor.pass_at is not None
-    later = select(Window).where(Window.monitor_id == monitor.id, Window.start > monitor.pass_at, Window.rows > 0)
-    if session.scalar(select(later.where(Window.closed).exists())):
+    if passes.is_checked_after(session, monitor, monitor.pass_at):
         return
+    later = select(Window).where(Window.monitor_id == monitor.id, Window.start > monitor.pass_at, Window.rows > 0)
     following, options = session.scalar(later.order_by(Window.start).limit(1)), options_of(monitor)
     more = following is not None and run.is_due(following) and following.end is not None and following.end <= now
     newest, outbox = run.decisions[-1], Outbox.of(session, monitor, now)

@@ -1,11 +1,14 @@
-"""Reading from the database what deciding needs to know."""
+"""Reading from the database what deciding needs to know of the windows before a run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
+from itertools import islice
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
 
 from driftgauge.comparing.profiling import LEARNED_WINDOWS
 from driftgauge.monitoring.alerts.alert_rules import courses_from_json, still_open
@@ -22,62 +25,97 @@ from driftgauge.store.schema import Check, Monitor, PullState, Window
 
 # Nine weeks of hours. Of shorter windows, those at the same time on earlier days are read as well.
 _RECENT_WINDOWS = 1500
+_MOST_HELD_PROFILES = 32
+_CHECKED = (
+    select(Window.start, Window.end, Window.rows, Window.odd_size, Window.reference_version, Check.status)
+    .add_columns(Window.shortfalls, Window.id, Window.profile.is_not(None))
+    .outerjoin_from(Window, Check)
+    .where(Window.closed, Window.rows > 0)
+)
+
+
+class Recollection:
+    """A monitor's past windows, for runs that follow each other. Each run reads only what it alone can ask for."""
+
+    def __init__(self, database: Database, options: MonitorOptions) -> None:
+        self._database, self._options = database, options
+        self._past: dict[datetime, PastWindow] = {}
+        self._known_since: datetime | None = None
+        # The baselines of neighbouring windows share most of their profiles.
+        held = min(_MOST_HELD_PROFILES, options.baseline_reach + 2)
+        self._profile = lru_cache(held)(partial(stored_profile, database))
+
+    def state_before(self, monitor: Monitor, run: Sequence[Window]) -> State:
+        """As the monitor stood before the first of these windows, as far as any of them can ask."""
+        own = Window.monitor_id == monitor.id
+        earlier = _CHECKED.where(own, Window.start < run[0].start)
+        unchecked = select(Window.start).where(own, ~Window.closed, Window.start < run[-1].start)
+        with self._database.read() as session:
+            if not self._past:
+                self._read_recent(session, earlier)
+            courses = None
+            if self._past:
+                self._read_alike(session, earlier, run)
+                newest = Window.start == next(reversed(self._past))
+                courses = session.scalar(select(Window.courses).where(own, newest))
+            lessons = lessons_of(session, monitor)
+            pulled_from = session.scalar(select(PullState.starts_at).where(PullState.monitor_id == monitor.id))
+            waiting = session.scalars(unchecked.where(Window.waiting_since.is_not(None))).all()
+        erased = [(_instant(first), _instant(last)) for first, last in monitor.erased_spans or ()]
+        excused = erased + [(at, at) for at in set(waiting) - {window.start for window in run}]
+        # A monitor that was made, or whose source starts, part-way through a window saw only some of its rows.
+        cuts = [pulled_from or monitor.created_at]
+        open_courses = still_open(courses_from_json(courses))
+        return State(monitor.types, cuts, dict(self._past), open_courses, excused, self._known_since, lessons)
+
+    def add(self, run: Sequence[Window], past: Mapping[datetime, PastWindow]) -> None:
+        """Take in a run that has been stored, from the `past` that deciding left. Its profiles are let go."""
+        for window in run:
+            decided = past[window.start]
+            self._past[window.start] = replace(decided, profile=decided.profile and partial(self._profile, window.id))
+
+    def _read_recent(self, session: Session, earlier: Select[*tuple[Any, ...]]) -> None:
+        newest, reach = earlier.order_by(Window.start.desc()), self._options.baseline_reach
+        most = max(2 * reach, _RECENT_WINDOWS)
+        self._read(session, newest.limit(most))
+        self._known_since = next(iter(self._past)) if len(self._past) == most else None
+        if self._known_since:
+            self._read(session, newest.where(~Window.odd_size).limit(LEARNED_WINDOWS))
+            self._read(session, earlier.order_by(Window.start).limit(1))
+        if reach:
+            learned = newest.add_columns(Check.readings).where(Check.readings.is_not(None))
+            for *row, readings in session.execute(learned.limit(LEARNED_WINDOWS)):
+                self._past[row[0]] = replace(self._as_past(row), readings=readings)
+            self._past = dict(sorted(self._past.items()))
+
+    def _read_alike(self, session: Session, earlier: Select[*tuple[Any, ...]], run: Sequence[Window]) -> None:
+        """The windows that are like the run's by the calendar, and the trails that the run is judged by."""
+        days = {at for one in run for at in earlier_days(one.start, self._options)}
+        if since := self._known_since:
+            alike = (days | _alike_starts(run, self._options)) - self._past.keys()
+            if older := [at for at in alike if at < since]:
+                self._read(session, earlier.where(Window.start.in_(older)))
+        trailed = days.union(islice(reversed(self._past), TRAILED_WINDOWS))
+        if unread := [at for at in trailed if at in self._past and self._past[at].trail is None]:
+            trails = earlier.with_only_columns(Window.start, Window.trail).where(Window.start.in_(unread))
+            for at, trail in session.execute(trails):
+                self._past[at] = replace(self._past[at], trail=trail_from_json(trail))
+
+    def _read(self, session: Session, query: Select[*tuple[Any, ...]]) -> None:
+        found = {row[0]: self._as_past(row) for row in session.execute(query)}
+        self._past = dict(sorted((found | self._past).items()))
+
+    def _as_past(self, row: Sequence[Any]) -> PastWindow:
+        start, end, rows, odd_size, version, status, shortfalls, window_id, has_profile = row
+        profile = partial(self._profile, window_id) if has_profile else None
+        return PastWindow(start, end, rows, odd_size, version, status, profile, None, shortfalls=shortfalls)
 
 
 def state_before(
     database: Database, monitor: Monitor, run: Sequence[Window], options: MonitorOptions | None = None
 ) -> State:
-    """As the monitor stood before the first of these windows, as far as any of them can ask."""
-    options, start = options or options_of(monitor), run[0].start
-    reach = options.baseline_reach
-    fields = Window.start, Window.end, Window.rows, Window.odd_size, Window.reference_version, Check.status
-    earlier = select(*fields, Window.shortfalls, Window.id, Window.profile.is_not(None)).outerjoin_from(Window, Check)
-    earlier = earlier.where(Window.monitor_id == monitor.id, Window.start < start, Window.closed, Window.rows > 0)
-    newest, most = earlier.order_by(Window.start.desc()), max(2 * reach, _RECENT_WINDOWS)
-    learned = newest.with_only_columns(Window.start, Check.readings).where(Check.readings.is_not(None))
-    unchecked = select(Window.start).where(Window.monitor_id == monitor.id, Window.waiting_since.is_not(None))
-    with database.read() as session:
-        readings = {row.start: row.readings for row in session.execute(learned.limit(reach and LEARNED_WINDOWS))}
-        found: dict[datetime, Any] = {row.start: row for row in session.execute(newest.limit(most))}
-        trailed = newest.with_only_columns(Window.start, Window.trail)
-        days = {at for one in run for at in earlier_days(one.start, options)}
-        trails = {
-            row.start: trail_from_json(row.trail)
-            for query in (trailed.limit(TRAILED_WINDOWS), *([trailed.where(Window.start.in_(days))] if days else []))
-            for row in session.execute(query)
-        }
-        known_since = min(found) if len(found) == most else None
-        if known_since:
-            for query in (
-                newest.where(Window.start.in_({*readings, *days, *_alike_starts(run, options)})),
-                newest.where(~Window.odd_size).limit(LEARNED_WINDOWS),
-                earlier.order_by(Window.start).limit(1),
-            ):
-                found |= {row.start: row for row in session.execute(query)}
-        courses = session.scalar(newest.with_only_columns(Window.courses).limit(1))
-        lessons = lessons_of(session, monitor)
-        pulled_from = session.scalar(select(PullState.starts_at).where(PullState.monitor_id == monitor.id))
-        waiting = session.scalars(unchecked.where(~Window.closed, Window.start < run[-1].start)).all()
-    past = {
-        at: PastWindow(
-            at,
-            row.end,
-            row.rows,
-            row.odd_size,
-            row.reference_version,
-            row.status,
-            partial(stored_profile, database, row.id) if row[-1] else None,
-            readings.get(at),
-            trails.get(at),
-            shortfalls=row.shortfalls,
-        )
-        for at, row in sorted(found.items())
-    }
-    erased = [(_instant(first), _instant(last)) for first, last in monitor.erased_spans or ()]
-    excused = erased + [(at, at) for at in set(waiting) - {window.start for window in run}]
-    # A monitor that was made, or whose source starts, part-way through a window saw only some of its rows.
-    cuts = [pulled_from or monitor.created_at]
-    return State(monitor.types, cuts, past, still_open(courses_from_json(courses)), excused, known_since, lessons)
+    """For a run that stands alone."""
+    return Recollection(database, options or options_of(monitor)).state_before(monitor, run)
 
 
 def stored_profile(database: Database, window_id: int) -> Profile | None:

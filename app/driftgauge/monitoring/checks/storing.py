@@ -1,17 +1,29 @@
-"""A report as a stored check, with its scores."""
+"""Reports as stored checks, with their scores."""
 
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
+from driftgauge.monitoring.checks.deciding import Decision
 from driftgauge.options import Options
 from driftgauge.report import Report
 from driftgauge.signals.readings import segment_key
-from driftgauge.store.schema import Check, Score, Series, Window
+from driftgauge.store.schema import Check, Score, Series
 from driftgauge.wording import SegmentLabels
+
+# A segment's key and a column's name.
+_SeriesKey = tuple[str, str]
+
+
+class NewCheck(NamedTuple):
+    """The fields of a check and of its scores, made before any lock is taken. `segments` are by their keys."""
+
+    fields: dict[str, Any]
+    scores: dict[_SeriesKey, dict[str, Any]]
+    segments: dict[str, SegmentLabels | None]
 
 
 def check_fields(report: Report, options: Options, now: datetime) -> dict[str, Any]:
@@ -19,48 +31,60 @@ def check_fields(report: Report, options: Options, now: datetime) -> dict[str, A
     return {"created_at": now, "status": report.status, "options": stored, "report": report.to_dict()}
 
 
-class CheckWriter:
-    """Stores one monitor's checks, in a transaction that holds its lock."""
+def new_checks(decisions: Iterable[Decision], now: datetime) -> dict[datetime, NewCheck]:
+    """By their windows' starts, the checks that differ from what is stored."""
+    return {
+        one.due.start: _new_check(one, one.report, now)
+        for one in decisions
+        if one.report and (one.report != one.due.earlier or one.readings != one.due.readings)
+    }
 
-    def __init__(self, session: Session, monitor_id: int) -> None:
-        self._session, self._monitor_id = session, monitor_id
 
-    def write(self, window: Window, fields: dict[str, Any], report: Report) -> None:
-        """A window has one check. Scoring it again rewrites that check, under the same id."""
-        session = self._session
-        check = session.scalar(select(Check).where(Check.window_id == window.id))
-        if check is None:
-            check = Check(
-                monitor_id=window.monitor_id, window_id=window.id, window_start=window.start, window_end=window.end
-            )
-            session.add(check)
-        else:
-            session.execute(delete(Score).where(Score.check_id == check.id))
-        for name, value in fields.items():
-            setattr(check, name, value)
-        session.flush()
-        scores = []
-        for segment, columns in [(None, report.columns), *((one.segment, one.columns) for one in report.segments)]:
-            key = segment_key(segment)
-            # Lists are newest first, and this gives them the table's order.
-            for column in reversed(columns):
-                ids = {"check_id": check.id, "series_id": self._series_id(column.column, segment, key)}
-                scores.append(
-                    ids | {name: getattr(column, name) for name in ("method", "score", "threshold", "status")}
-                )
-        if scores:
-            session.execute(insert(Score).execution_options(render_nulls=True), scores)
+def store_checks(session: Session, monitor_id: int, by_window: Mapping[int, NewCheck]) -> None:
+    """A window has one check. Scoring it again rewrites that check, under the same id."""
+    if not by_window:
+        return
+    ids = dict(session.execute(select(Check.window_id, Check.id).where(Check.window_id.in_(by_window))).all())
+    if ids:
+        session.execute(delete(Score).where(Score.check_id.in_(ids.values())))
+        session.execute(update(Check), [one.fields | {"id": ids[of]} for of, one in by_window.items() if of in ids])
+    owner = {"monitor_id": monitor_id}
+    if new := [one.fields | owner | {"window_id": of} for of, one in by_window.items() if of not in ids]:
+        ids.update(session.connection().execute(insert(Check).returning(Check.window_id, Check.id), new).all())
+    series = _series_ids(session, monitor_id, by_window.values())
+    scores = [
+        {"check_id": ids[window_id], "series_id": series[key], **score}
+        for window_id, check in by_window.items()
+        for key, score in check.scores.items()
+    ]
+    if scores:
+        session.connection().execute(insert(Score), scores)
 
-    def _series_id(self, column: str, segment: SegmentLabels | None, key: str) -> int:
-        if (key, column) not in self._series:
-            new = insert(Series).values(monitor_id=self._monitor_id, column=column, segment_key=key, segment=segment)
-            self._series[key, column] = self._session.scalars(new.returning(Series.id)).one()
-        return self._series[key, column]
 
-    @cached_property
-    def _series(self) -> dict[tuple[str, str], int]:
-        query = select(Series.segment_key, Series.column, Series.id).where(Series.monitor_id == self._monitor_id)
-        return {(key, column): series_id for key, column, series_id in self._session.execute(query)}
+def _new_check(decision: Decision, report: Report, now: datetime) -> NewCheck:
+    due = decision.due
+    fields = {"window_start": due.start, "window_end": due.end, "closed": due.closed, "reference_version": due.version}
+    check = NewCheck(check_fields(report, due.options, now) | fields | {"readings": decision.readings}, {}, {})
+    for segment, columns in [(None, report.columns), *((one.segment, one.columns) for one in report.segments)]:
+        check.segments[key := segment_key(segment)] = segment
+        # Lists are newest first, and this gives them the table's order.
+        for one in reversed(columns):
+            score = {"method": one.method, "score": one.score, "threshold": one.threshold, "status": one.status}
+            check.scores[key, one.column] = score
+    return check
+
+
+def _series_ids(session: Session, monitor_id: int, checks: Iterable[NewCheck]) -> dict[_SeriesKey, int]:
+    """Of all the monitor's series, after adding those that these checks are the first to have."""
+    named = Series.segment_key, Series.column, Series.id
+    ids = {(key, name): of for key, name, of in session.execute(select(*named).where(Series.monitor_id == monitor_id))}
+    missing = {(key, name): one.segments[key] for one in checks for key, name in one.scores if (key, name) not in ids}
+    new = [
+        {"monitor_id": monitor_id, "segment_key": key, "column": name, "segment": segment}
+        for (key, name), segment in missing.items()
+    ]
+    added = session.connection().execute(insert(Series).returning(*named), new) if new else ()
+    return ids | {(key, name): of for key, name, of in added}
 
 
 def drop_unused_series(session: Session, monitor_id: int) -> None:

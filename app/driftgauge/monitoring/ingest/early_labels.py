@@ -1,5 +1,6 @@
 """Labels that wait for their rows. A window claims its own when it is checked."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 import numpy as np
@@ -39,32 +40,40 @@ def keep_waiting(session: Session, monitor: Monitor, labels: Labels, now: dateti
     return given_up
 
 
-def claim(database: Database, monitor_id: int, window_id: int, ids: Counts) -> None:
-    """Move the labels that wait for these `ids` into the window's ledger."""
+def claim(database: Database, monitor_id: int, ids_by_window: Mapping[int, Counts]) -> None:
+    """Move the labels that wait for each window's ids into its ledger."""
+    if not ids_by_window:
+        return
     with database.read() as session:
-        holding = _holding(session, monitor_id, ids)
+        waiting = _waiting(session, monitor_id)
+    holding = {window_id: own for window_id, ids in ids_by_window.items() if (own := _holding(waiting, ids))}
     if not holding:
         return
     with database.write() as session:
-        if not (session.get(Monitor, monitor_id, with_for_update=True) and session.get(Window, window_id)):
-            return
-        claimed = _take(session, holding, ids)
-        # They correct any that the ledger has kept from rows that were replaced. See `drop_corrected`.
-        ledger = ledger_of(session, window_id)
-        ledger.labels = Labels.joined([Labels.from_bytes(ledger.labels), *claimed]).to_bytes()
+        session.get(Monitor, monitor_id, with_for_update=True)
+        for window_id in session.scalars(select(Window.id).where(Window.id.in_(holding)).order_by(Window.start)).all():
+            claimed = _take(session, holding[window_id], ids_by_window[window_id])
+            # They correct any that the ledger has kept from rows that were replaced. See `drop_corrected`.
+            ledger = ledger_of(session, window_id)
+            ledger.labels = Labels.joined([Labels.from_bytes(ledger.labels), *claimed]).to_bytes()
+            session.flush()
 
 
 def drop_corrected(session: Session, monitor_id: int, newer: Labels) -> None:
     """Labels that found their rows take the place of unclaimed ones. So a label that waits is always the newest."""
     if len(newer):
-        _take(session, _holding(session, monitor_id, newer.ids), newer.ids)
+        _take(session, _holding(_waiting(session, monitor_id), newer.ids), newer.ids)
 
 
-def _holding(session: Session, monitor_id: int, ids: Counts) -> list[int]:
-    """The records that have a label for any of `ids`, oldest first."""
+def _waiting(session: Session, monitor_id: int) -> dict[int, Labels]:
+    """By the id of their record, oldest first."""
     own = select(WaitingLabels.id, WaitingLabels.labels).where(WaitingLabels.monitor_id == monitor_id)
-    found = session.execute(own.order_by(WaitingLabels.id))
-    return [record_id for record_id, data in found if len(Labels.from_bytes(data).among(ids))]
+    return {record_id: Labels.from_bytes(data) for record_id, data in session.execute(own.order_by(WaitingLabels.id))}
+
+
+def _holding(waiting: Mapping[int, Labels], ids: Counts) -> list[int]:
+    """The records that have a label for any of `ids`."""
+    return [record_id for record_id, labels in waiting.items() if len(labels.among(ids))]
 
 
 def _take(session: Session, record_ids: list[int], ids: Counts) -> list[Labels]:

@@ -3,13 +3,14 @@
 Labels are kept apart from the profile and applied whenever it is read, so they outlast rows that are replaced.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple, Self
 
 import numpy as np
 from sqlalchemy import delete, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
 from driftgauge.profiles import Profile
 from driftgauge.profiles.kinds.column_summary import Counts
@@ -46,12 +47,18 @@ def ledger_of(session: Session, window_id: int) -> Ledger:
     return ledger
 
 
-def store_entries(session: Session, window: Window, entries: Entries) -> None:
-    ledger = ledger_of(session, window.id)
-    ledger.ids, ledger.profile, ledger.expired = entries.ids.astype("<i8").tobytes(), entries.profile, False
-    # As a large window grows, rows leave its sample.
-    if not window.unfolded_batches and len(labels := Labels.from_bytes(ledger.labels)) > _MOST_LABELS:
-        ledger.labels = labels[labels.among(entries.ids)].to_bytes()
+def store_entries(session: Session, by_window: Mapping[int, Entries]) -> None:
+    if not by_window:
+        return
+    query = select(Window.id, Window.unfolded_batches, Ledger).outerjoin_from(Window, Ledger)
+    found = session.execute(query.where(Window.id.in_(by_window)).options(undefer(Ledger.labels)))
+    for window_id, unfolded_batches, stored in found.all():
+        ledger, entries = stored or Ledger(window_id=window_id, labels=None), by_window[window_id]
+        ledger.ids, ledger.profile, ledger.expired = entries.ids.astype("<i8").tobytes(), entries.profile, False
+        # As a large window grows, rows leave its sample.
+        if not unfolded_batches and len(labels := Labels.from_bytes(ledger.labels)) > _MOST_LABELS:
+            ledger.labels = labels[labels.among(entries.ids)].to_bytes()
+        session.add(ledger)
 
 
 def labelled(database: Database, window_id: int, profile: Profile) -> Profile:

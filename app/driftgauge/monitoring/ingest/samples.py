@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import delete, exists, select
+from sqlalchemy import delete, exists, insert, select
 from sqlalchemy.orm import Session
 
 from driftgauge.comparing.profiling import Upload, habits_of, load, profile_of
@@ -223,7 +223,8 @@ def _store(
         window.rows += piece.rows
         window.unfolded_batches += 1
         window.unscored, window.last_arrival_at = True, max(now, window.last_arrival_at)
-        session.add(Batch(window_id=window.id, profile=piece.data))
+    pieces = zip(touched, batch.pieces.values(), strict=True)
+    session.execute(insert(Batch), [{"window_id": window.id, "profile": piece.data} for window, piece in pieces])
     freshness.note_arrival(session, monitor, options, touched[-1], batch.newest, now)
     monitor.rows_received += sum(piece.rows for piece in batch.pieces.values())
     wanted = [
@@ -239,24 +240,16 @@ def _windows(session: Session, monitor: Monitor, starts: list[datetime | None], 
         newest = session.scalar(own.order_by(Window.start.desc()).limit(1))
         if newest and newest.end is None:
             return [newest]
-        found = [Window(monitor_id=monitor.id, start=max(now, newest.end) if newest and newest.end else now)]
-    else:
-        length, dated = parse_length(options.window), [start for start in starts if start]
-        known = {
-            window.start: window for window in session.scalars(own.where(Window.start.between(dated[0], dated[-1])))
-        }
-        found = [
-            known.get(start)
-            or Window(monitor_id=monitor.id, start=start, end=length.window_at(start, options.timezone)[1])
-            for start in dated
-        ]
+        opening = max(now, newest.end) if newest and newest.end else now
+        return list(windows.add_windows(session, monitor, [(opening, None)], now).values())
+    length, dated = parse_length(options.window), [start for start in starts if start]
+    known = {window.start: window for window in session.scalars(own.where(Window.start.between(dated[0], dated[-1])))}
+    spans = [(start, length.window_at(start, options.timezone)[1]) for start in dated if start not in known]
+    known |= windows.add_windows(session, monitor, spans, now)
+    found = [known[start] for start in dated]
     for window in found:
-        if window.id is None:
-            window.last_arrival_at = now
-            session.add(window)
-        elif not window.rows:  # It was missed, and now starts afresh.
+        if not window.rows:  # If it was missed, it now starts afresh.
             window.closed, window.reference_version = False, None
-    session.flush()
     return found
 
 

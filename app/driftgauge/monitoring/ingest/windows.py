@@ -1,10 +1,11 @@
 """When a window is due, and folding its batches into its profile."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session, undefer
 
 from driftgauge.errors import ConflictError
@@ -12,7 +13,7 @@ from driftgauge.monitoring.ingest import ledgers
 from driftgauge.monitoring.ingest.known_columns import layout_of, learn_types
 from driftgauge.monitoring.ingest.merging import looked_at_again, merge_as, settled_by
 from driftgauge.monitoring.monitor_options import MonitorOptions
-from driftgauge.profiles import Profile
+from driftgauge.profiles import Layout, Profile
 from driftgauge.store import Database
 from driftgauge.store.schema import Batch, Monitor, Window
 from driftgauge.timing import next_run, parse_length, rfc3339
@@ -26,7 +27,10 @@ _MOST_DELAYS = 10
 
 @dataclass(frozen=True)
 class Fold:
-    """A window as it was read, and the profile of its stored rows and the batches named."""
+    """A window as it was read, and the profile of its stored rows and the batches named.
+
+    `data` is that profile as it is stored.
+    """
 
     window: Window
     profile: Profile
@@ -74,37 +78,70 @@ def waiting(session: Session, monitor: Monitor) -> Sequence[Window]:
 
 def crowded(session: Session, monitor: Monitor) -> int | None:
     """The id of a window whose batches should be folded now."""
-    own = select(Window.id).where(Window.monitor_id == monitor.id, Window.waiting_since.is_not(None))
-    return session.scalar(own.where(Window.unfolded_batches >= FOLD_AT).limit(1))
+    own = select(Window.id).where(Window.monitor_id == monitor.id, Window.unfolded_batches >= FOLD_AT)
+    return session.scalar(own.order_by(Window.unfolded_batches).limit(1))
 
 
-def read_fold(database: Database, monitor: Monitor, window_id: int) -> Fold | None:
-    """Merge the window's profile with its batches, outside any lock. None if it is gone or holds no profile."""
+def add_windows(
+    session: Session, monitor: Monitor, spans: Sequence[tuple[datetime, datetime | None]], now: datetime
+) -> dict[datetime, Window]:
+    """New windows with no rows, from pairs of a start and an end."""
+    rows = [{"monitor_id": monitor.id, "start": start, "end": end, "last_arrival_at": now} for start, end in spans]
+    return {one.start: one for one in session.scalars(insert(Window).returning(Window), rows)} if rows else {}
+
+
+def read_folds(database: Database, monitor: Monitor, window_ids: Sequence[int]) -> list[Fold]:
+    """Merge each window's profile with its batches, outside any lock. One that is gone or holds nothing has no fold."""
+    if not window_ids:
+        return []
+    whole = select(Window).where(Window.id.in_(window_ids)).options(undefer(Window.profile))
+    unfolded = select(Batch.window_id, Batch.id).where(Batch.window_id.in_(window_ids))
     with database.read() as session:
-        window = session.get(Window, window_id, options=[undefer(Window.profile)])
-        batch_ids = session.scalars(select(Batch.id).where(Batch.window_id == window_id).order_by(Batch.id)).all()
-    if window is None:
-        return None
+        found = session.scalars(whole.order_by(Window.start)).all()
+        batch_ids: dict[int, list[int]] = {window_id: [] for window_id in window_ids}
+        for window_id, batch_id in session.execute(unfolded):
+            batch_ids[window_id].append(batch_id)
+    batches = _batches(database, [one for window in found for one in sorted(batch_ids[window.id])])
+    layout = layout_of(monitor)
+    folds = (_fold(monitor, layout, window, batch_ids[window.id], batches) for window in found)
+    return list(filter(None, folds))
+
+
+def _batches(database: Database, batch_ids: Sequence[int]) -> Iterator[bytes | None]:
+    """None for one that has been folded or replaced meanwhile, which has changed its window's revision."""
+    for some in _portions(batch_ids):
+        with database.read() as session:
+            found = dict(session.execute(select(Batch.id, Batch.profile).where(Batch.id.in_(some))).all())
+        yield from (found.pop(batch_id, None) for batch_id in some)
+
+
+def _fold(
+    monitor: Monitor, layout: Layout, window: Window, batch_ids: Sequence[int], batches: Iterator[bytes | None]
+) -> Fold | None:
+    """The window's own are the next of `batches`."""
     profiles = [Profile.from_bytes(window.profile)] if window.profile else []
     # A closed window keeps its own types, since late rows are scored against the reference that it had.
-    layout = layout_of(monitor, profiles[0].layout.types if window.closed and profiles else None)
+    if window.closed and profiles and batch_ids:
+        layout = layout_of(monitor, profiles[0].layout.types)
     vocabularies = monitor.large_vocabularies or ()
-    for first in range(0, len(batch_ids), _MOST_FOLDED_AT_ONCE):
-        with database.read() as session:
-            some = Batch.id.in_(batch_ids[first : first + _MOST_FOLDED_AT_ONCE])
-            batches = session.scalars(select(Batch.profile).where(some).order_by(Batch.id)).all()
-        if batches:
-            merged = looked_at_again(merge_as([*profiles, *map(Profile.from_bytes, batches)], layout.types), layout)
+    for some in _portions(batch_ids):
+        if read := [Profile.from_bytes(data) for data in islice(batches, len(some)) if data]:
+            merged = looked_at_again(merge_as([*profiles, *read], layout.types), layout)
             profiles = [merged.shrink(known_segments=layout.known_segments or (), large_vocabularies=vocabularies)]
     if not profiles:
         return None
-    return Fold(window, profiles[0], batch_ids, profiles[0].to_bytes(), ledgers.Entries.of(profiles[0]))
+    data = window.profile if window.profile and not batch_ids else profiles[0].to_bytes()
+    return Fold(window, profiles[0], batch_ids, data, ledgers.Entries.of(profiles[0]))
+
+
+def _portions(batch_ids: Sequence[int]) -> Iterator[Sequence[int]]:
+    return (batch_ids[at : at + _MOST_FOLDED_AT_ONCE] for at in range(0, len(batch_ids), _MOST_FOLDED_AT_ONCE))
 
 
 def whole_profile(database: Database, monitor: Monitor, window_id: int) -> Profile | None:
     """The profile of all the window's rows. It is read again if a fold moved batches meanwhile."""
     while True:
-        fold = read_fold(database, monitor, window_id)
+        fold = next(iter(read_folds(database, monitor, [window_id])), None)
         with database.read() as session:
             window = session.get(Window, window_id)
         if window is None or (fold is None and not window.unfolded_batches):
@@ -113,25 +150,25 @@ def whole_profile(database: Database, monitor: Monitor, window_id: int) -> Profi
             return ledgers.labelled(database, window_id, fold.profile)
 
 
-def store_fold(session: Session, monitor: Monitor, fold: Fold) -> Window | None:
-    """Swap exactly the batches that were read for the new profile, unless the window has been rewritten since."""
-    window = session.get(Window, fold.window.id)
-    if window is None or window.revision != fold.window.revision:
-        return None
-    for first in range(0, len(fold.batch_ids), _MOST_FOLDED_AT_ONCE):
-        session.execute(delete(Batch).where(Batch.id.in_(fold.batch_ids[first : first + _MOST_FOLDED_AT_ONCE])))
-    window.profile = fold.data
-    window.unfolded_batches -= len(fold.batch_ids)
-    window.revision += 1
-    if fold.entries:
-        ledgers.store_entries(session, window, fold.entries)
-    learn_types(monitor, settled_by([fold.profile]), fold.profile.large_vocabularies)
-    return window
+def store_folds(session: Session, monitor: Monitor, folds: Sequence[Fold]) -> bool:
+    """Swap exactly the batches that were read for the new profiles, unless a window has been rewritten since."""
+    stored = [session.get(Window, fold.window.id) for fold in folds]
+    if [window and window.revision for window in stored] != [fold.window.revision for fold in folds]:
+        return False
+    for some in _portions([batch_id for fold in folds for batch_id in fold.batch_ids]):
+        session.execute(delete(Batch).where(Batch.id.in_(some)))
+    for window, fold in zip(filter(None, stored), folds, strict=True):
+        if fold.batch_ids:
+            window.profile = fold.data
+        window.unfolded_batches -= len(fold.batch_ids)
+        window.revision += 1
+        learn_types(monitor, settled_by([fold.profile]), fold.profile.large_vocabularies)
+    ledgers.store_entries(session, {fold.window.id: fold.entries for fold in folds if fold.entries})
+    return True
 
 
 def fold_window(database: Database, monitor: Monitor, window_id: int) -> None:
-    fold = read_fold(database, monitor, window_id)
-    if fold:
+    if folds := read_folds(database, monitor, [window_id]):
         with database.write() as session:
             if locked := session.get(Monitor, monitor.id, with_for_update=True):
-                store_fold(session, locked, fold)
+                store_folds(session, locked, folds)

@@ -48,7 +48,7 @@ def claim(database: Database, now: datetime, busy: Collection[int] = ()) -> int 
 def work_on(database: Database, monitor_id: int, clock: Callable[[], datetime]) -> None:
     """Take one turn at a monitor's due work, then set its alerts about itself and when it is next due."""
     failure, revision, pulled = None, None, None
-    turn_ends = clock() + _TURN
+    checker, turn_ends = checking.Checker(database), clock() + _TURN
     try:
         while (now := clock()) < turn_ends:
             with database.read() as session:
@@ -62,7 +62,7 @@ def work_on(database: Database, monitor_id: int, clock: Callable[[], datetime]) 
                 forgetting.erase_ignored(database, monitor.id, now)
             elif crowded:
                 windows.fold_window(database, monitor, crowded)
-            elif checking.check_next(database, monitor, now, passes.due_by(monitor, now)) is None:
+            elif checker.check_next(monitor, now, passes.due_by(monitor, now)) is None:
                 if pulled:
                     empty_windows.check_empty_windows(database, monitor, pulled, now)
                 break

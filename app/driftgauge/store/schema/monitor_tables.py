@@ -7,11 +7,14 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     UniqueConstraint,
+    text,
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from driftgauge.store.column_types import Packed
 from driftgauge.store.schema.base import NEW_IDS, Base, Id, MonitorId
+
+_WAITING = text("waiting_since IS NOT NULL")
 
 
 class Monitor(Base):
@@ -96,7 +99,14 @@ class ReferencePart(Base):
 
 class Window(Base):
     __tablename__ = "windows"
-    __table_args__ = (UniqueConstraint("monitor_id", "start"), Index(None, "monitor_id", "waiting_since"), NEW_IDS)
+    __table_args__ = (
+        UniqueConstraint("monitor_id", "start"),
+        # These find the next to check, and the next to fold, without reading all that wait or all that are done.
+        Index("ix_windows_waiting", "monitor_id", "start", sqlite_where=_WAITING, postgresql_where=_WAITING),
+        Index(None, "monitor_id", "closed", "start"),
+        Index(None, "monitor_id", "unfolded_batches"),
+        NEW_IDS,
+    )
 
     id: Mapped[Id]
     monitor_id: Mapped[MonitorId]
@@ -121,13 +131,14 @@ class Window(Base):
     waiting_since: Mapped[datetime | None]
     last_arrival_at: Mapped[datetime]
     reference_version: Mapped[int | None]
-    profile: Mapped[bytes | None] = mapped_column(deferred=True)
     # Of the rows that a pull found, so that the next can tell whether they have changed.
     digest: Mapped[str | None]
     # The alerts that were open after it, or that it resolved, each as it then stood.
     courses: Mapped[list[Any] | None] = mapped_column(Packed, deferred=True)
     # What later windows are judged by: a few figures of each column, and what was found or suspected.
     trail: Mapped[dict[str, Any] | None] = mapped_column(Packed, deferred=True)
+    # It must stay the last column: SQLite pages through all of a large value to reach any that follows it.
+    profile: Mapped[bytes | None] = mapped_column(deferred=True)
 
 
 class Batch(Base):

@@ -1,0 +1,107 @@
+"""Windows are read, decided and stored a run at a time."""
+
+from contextlib import contextmanager
+
+import polars as pl
+import pytest
+from sqlalchemy import event, insert, inspect, select, update
+
+from driftgauge.monitoring import lookup
+from driftgauge.monitoring.checks import checking, passes
+from driftgauge.store.schema import Batch, Window
+from driftgauge.timing import DAY
+from support.days import MONDAY, as_json, day, days, send, statuses, watch
+
+
+@contextmanager
+def listening(database, name, listener):
+    event.listen(database.engine, name, listener)
+    yield
+    event.remove(database.engine, name, listener)
+
+
+def statements_of(api, work):
+    made = []
+    with listening(api.database, "before_execute", lambda *call: made.append(call[1])):
+        work()
+    return len(made)
+
+
+def test_a_long_run_takes_no_more_statements_than_a_short_one(api):
+    def counts(name, length):
+        watch(api, days(-3, -2, -1, count=50), name, min_rows=100)
+        table = as_json(days(*range(length), count=50))
+        sending = statements_of(api, lambda: api.post_rows(table, name))
+        first = statements_of(api, lambda: api.tick(seconds=5))
+        again = statements_of(api, lambda: api.ok("POST", f"/v1/monitors/{name}/checks?rescore=true"))
+        assert len(api.checks(name)) == length
+        return sending, first, again
+
+    watch(api, False, "first")  # The first request looks up more.
+    assert counts("short", 4) == counts("long", 16)
+
+
+def test_a_failing_window_holds_back_only_those_after_it(api):
+    watch(api, days(-2, -1))
+    api.post_rows(as_json(days(*range(7))))
+    with api.database.write() as session:
+        fourth = session.scalars(select(Batch).join(Window).where(Window.start == MONDAY + 3 * DAY)).one()
+        sound, fourth.profile = fourth.profile, fourth.profile[:-1]
+    api.tick(seconds=5)
+    assert [check["window_start"] for check in api.checks()] == [day(0), day(1), day(2)]
+    assert [alert["state"] for alert in api.alerts(kind="check_failed")] == ["firing"]
+
+    with api.database.write() as session:
+        session.execute(update(Batch).where(Batch.id == fourth.id).values(profile=sound))
+    api.tick(minutes=1)
+    assert statuses(api) == "......."
+    assert [alert["state"] for alert in api.alerts(kind="check_failed")] == ["resolved"]
+
+
+@pytest.mark.parametrize(("options", "length"), [({}, 4), ({"segment_by": "shop"}, 1)])
+def test_the_wider_the_table_the_shorter_the_run(sqlite_api, monkeypatch, options, length):
+    monkeypatch.setattr(passes, "_MOST_SCORES", 12)
+    watch(sqlite_api, days(-2, -1), **options)
+    sqlite_api.post_rows(as_json(days(*range(6))))
+    monitor = lookup.get_monitor(sqlite_api.database, "m")
+    assert len(checking.Checker(sqlite_api.database).check_next(monitor, sqlite_api.now, lambda _: True)) == length
+
+
+@pytest.mark.parametrize("baseline", ["reference", {"type": "rolling", "count": 3}])
+def test_what_one_run_keeps_for_the_next_is_what_the_next_would_read(sqlite_api, monkeypatch, baseline):
+    monkeypatch.setattr(passes, "_LONGEST_RUN", 3)
+    table = pl.concat([days(*range(7)), days(7, 8, shift=2), days(10, 11, 12)])
+    reports = []
+    for name, runs in [("kept", 100), ("read", 1)]:
+        monkeypatch.setattr(checking, "_MOST_RECOLLECTED_RUNS", runs)
+        watch(sqlite_api, None if baseline == "reference" else False, name, baseline=baseline)
+        send(sqlite_api, table, name)
+        reports.append([(check["columns"], check["findings"]) for check in sqlite_api.checks(name)])
+    assert "DD" in statuses(sqlite_api, "kept")
+    assert reports[0] == reports[1]
+
+
+def test_a_run_costs_sqlite_no_more_steps_for_the_windows_that_wait_behind_it(sqlite_api):
+    api = sqlite_api
+
+    def steps(name, behind):
+        watch(api, days(-2, -1), name)
+        api.post_rows(as_json(days(0, 1)), name)
+        # These are not due yet, so the turn ends before them.
+        later = [api.now + index * DAY for index in range(behind)]
+        alike = {"monitor_id": lookup.get_monitor(api.database, name).id, "rows": 1, "unfolded_batches": 1}
+        with api.database.write() as session:
+            waiting = [{"start": at, "end": at + DAY, "waiting_since": at, "last_arrival_at": at} for at in later]
+            session.execute(insert(Window), [one | alike for one in waiting])
+        taken = []
+        with listening(api.database, "checkout", lambda own, *_: own.set_progress_handler(lambda: taken.append(1), 1)):
+            api.tick(seconds=5)
+        assert statuses(api, name) == ".."
+        return len(taken)
+
+    few = steps("few", 100)
+    assert steps("many", 2000) < 1.2 * few
+
+
+def test_sqlite_keeps_a_windows_profile_after_its_other_columns(sqlite_api):
+    assert inspect(sqlite_api.database.engine).get_columns("windows")[-1]["name"] == "profile"
