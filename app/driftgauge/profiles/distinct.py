@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 from zlib import crc32
 
@@ -54,9 +54,9 @@ class Distinct:
     def _highest(cls, marks: np.ndarray) -> Self:
         marks.sort()
         buckets = marks >> _RANK_BITS
-        return cls(marks[np.append(buckets[1:] != buckets[:-1], True)[: len(marks)]])
+        return cls(marks[np.concatenate([buckets[1:] != buckets[:-1], [True]])[: len(marks)]])
 
-    @property
+    @cached_property
     def count(self) -> float:
         unused: int = _BUCKETS - len(self.marks)
         if unused > _BUCKETS / 20:

@@ -4,7 +4,6 @@ Versions 1 and 2 are only read. They lack some fields, and 2 deflates the header
 Nothing is executed, so reading takes time and memory in proportion to the data's size.
 """
 
-import json
 import struct
 import zlib
 from collections.abc import Iterator
@@ -61,10 +60,11 @@ def encode(layout: Layout, parts: dict[Part, Summary]) -> bytes:
     shapes = [(array.dtype.str, len(array)) for array in arrays]
     cut = {"types": layout.types} | {option: getattr(layout, option) for option in CUT_OPTIONS}
     cut |= {"model": layout.model.as_options()} if layout.model else {}
-    header = json.dumps({"layout": cut, "parts": described, "arrays": shapes}, separators=(",", ":")).encode()
+    header = pydantic_core.to_json({"layout": cut, "parts": described, "arrays": shapes})
     return b"".join([_PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(header)), header, *(a.data for a in arrays)])
 
 
+@np.errstate(all="ignore")
 def decode(data: bytes, limits: Limits = NO_LIMITS) -> tuple[Layout, dict[Part, Summary]]:
     if not data.startswith(MAGIC) or len(data) < _PREAMBLE.size:
         raise InputError("This is not a driftgauge profile. Make one with Profile.to_bytes().")
@@ -128,7 +128,7 @@ def _check_limits(parts: dict[Part, Summary], limits: Limits) -> None:
 
 def _narrowest(array: np.ndarray) -> np.ndarray:
     if array.dtype.kind != "f":
-        return array.astype(np.min_scalar_type(array.max(initial=0)).newbyteorder("<"))
+        return array.astype(f"<u{np.min_scalar_type(np.maximum.reduce(array, initial=0)).itemsize}")
     narrow = array.astype("<f4")
     return np.ascontiguousarray(array, "<f8") if np.count_nonzero(abs(narrow - array) > 0) else narrow
 
@@ -138,9 +138,7 @@ def _arrays(data: bytes, offset: int, shapes: list[Any]) -> Iterator[np.ndarray]
         require(dtype in _DTYPES, "an array has an unknown type")
         array = np.frombuffer(data, dtype, as_count(length), offset)
         offset += array.nbytes
-        with np.errstate(invalid="ignore"):
-            widened = array.astype(np.float64 if array.dtype.kind == "f" else np.int64)
-        yield widened
+        yield array.astype(np.float64 if dtype[1] == "f" else np.int64)
 
 
 def _layout(stored: dict[str, Any]) -> Layout:

@@ -12,6 +12,7 @@ from driftgauge.profiles.distinct import Distinct
 from driftgauge.profiles.kinds import KINDS
 from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Floats
 from driftgauge.profiles.kinds.counts_only import FillSummary
+from driftgauge.profiles.kinds.groups import Groups
 from driftgauge.profiles.kinds.numeric import NumericSummary
 from driftgauge.profiles.layout import Part
 from driftgauge.profiles.model.model_summary import MODEL_SAMPLED_ROWS, ModelSummary
@@ -48,12 +49,30 @@ class Summary:
     @classmethod
     def merge(cls, parts: Sequence["Summary"], types: Mapping[str, ColumnType]) -> "Summary":
         """A column that only some parts have is null in the rows of the others."""
-        picks = _proportional_picks(parts)
+        return cls.merge_groups(parts, [range(len(parts))], types)[0]
+
+    @classmethod
+    def merge_groups(
+        cls, parts: Sequence["Summary"], places: Sequence[Sequence[int]], types: Mapping[str, ColumnType]
+    ) -> list["Summary"]:
+        """As `merge`, for each list of `places` among the parts. It is quicker where the lists overlap."""
+        grouped = [[parts[place] for place in group] for group in places]
+        groups = Groups([part.sampled for part in parts], places, list(map(_proportional_picks, grouped)))
+        present = [set[str]().union(*(part.columns for part in group)) for group in grouped]
         columns = {
-            name: KINDS[kind].merge([part.column_as(name, kind) for part in parts], picks)
+            name: list(KINDS[kind].merge_groups([part.column_as(name, kind) for part in parts], groups))
             for name, kind in types.items()
-            if any(name in part.columns for part in parts)
+            if any(name in names for names in present)
         }
+        return [
+            cls._of_merged(group, {name: own[index] for name, own in columns.items() if name in present[index]}, picks)
+            for index, (group, picks) in enumerate(zip(grouped, groups.picks, strict=True))
+        ]
+
+    @classmethod
+    def _of_merged(
+        cls, parts: Sequence["Summary"], columns: dict[str, ColumnSummary], picks: Sequence[Counts]
+    ) -> "Summary":
         volumes: Counter[datetime] = Counter()
         for part in parts:
             volumes.update(part.volumes)

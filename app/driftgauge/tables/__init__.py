@@ -7,8 +7,8 @@ from driftgauge.tables.formats.json_text import parse_json
 from driftgauge.tables.habits import Habits
 from driftgauge.tables.limits import NO_LIMITS, Limits
 from driftgauge.tables.reading import Reading, ReadOptions, Table
-from driftgauge.tables.values.columns import Column, ColumnType, as_labels, count_labels, read_column, type_column
-from driftgauge.tables.values.counters import calendar_columns
+from driftgauge.tables.values.calendar_parts import calendar_columns
+from driftgauge.tables.values.columns import Column, ColumnType, as_labels, read_column, type_column
 from driftgauge.tables.values.inference import infer_types
 from driftgauge.tables.values.spelling import tidy_labels
 from driftgauge.tables.values.timestamps import Timestamp, read_timestamps, timestamp_columns
@@ -26,7 +26,6 @@ __all__ = [
     "as_labels",
     "calendar_columns",
     "conform",
-    "count_labels",
     "infer_types",
     "may_unpack_past",
     "parse_json",

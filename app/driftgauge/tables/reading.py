@@ -1,6 +1,7 @@
 """What every reader takes and returns."""
 
 import codecs
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -130,6 +131,8 @@ class Table:
                 raise InputError(
                     f"The column name {quoted(name)} holds a NUL or is over {LONGEST_NAME} characters long. Rename it."
                 )
+            if not name.isascii() and re.search("[\ud800-\udfff]", name):
+                raise InputError(f"The column name {name[:60]!a} holds half of a surrogate pair. Rename it.")
             if len(values) != rows:
                 raise InputError(
                     f"Column {quoted(name)} has {len(values):,} values but {quoted(pairs[0][0])} has {rows:,}. "

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from driftgauge.profiles.kinds.groups import Groups
 from driftgauge.profiles.personal import example_of
 from driftgauge.tables import Column, ColumnType, Table, read_column
 
@@ -58,6 +59,12 @@ class ColumnSummary(ABC):
     @classmethod
     @abstractmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self: ...
+
+    @classmethod
+    def merge_groups(cls, parts: Sequence[Self], groups: Groups) -> Iterable[Self]:
+        """A summary for each group. A kind may do once what the groups have in common."""
+        for places, picks in zip(groups.places, groups.picks, strict=True):
+            yield cls.merge([parts[place] for place in places], picks)
 
     def shrink(self, points: int, pick: Rows = None) -> Self:
         return self

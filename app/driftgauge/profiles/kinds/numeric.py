@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -18,12 +20,24 @@ from driftgauge.profiles.kinds.column_summary import (
     chance_of_a_tie,
     unparsable_cells,
 )
-from driftgauge.profiles.kinds.sorted_numbers import NOT_FINITE, distinct_with_ranks, moments_of
+from driftgauge.profiles.kinds.groups import Groups
+from driftgauge.profiles.kinds.sorted_numbers import (
+    NOT_FINITE,
+    distinct_with_ranks,
+    merged_moments,
+    merged_ranks,
+    moments_of,
+    totals_of,
+)
 from driftgauge.profiles.personal import example_of, without_personal_numbers
 from driftgauge.profiles.stored_fields import MOST_ROWS, as_count, fields_of, require
 from driftgauge.tables import Column, ColumnType, Table, as_labels, read_column, type_column
 
 _FIELDS = ("moments", "nulls", "infinities", "unparsable", "example", "gamma_sums")
+_MERGED = attrgetter(
+    *("values", "low", "high", "complete", "mean", "squared_deviations", "sample", "unparsable_example"),
+    *("count", "nulls", "infinities", "unparsable"),
+)
 
 
 @dataclass(eq=False)
@@ -143,9 +157,10 @@ class NumericSummary(ColumnSummary):
             figures["median"], figures["min"], figures["max"] = self.median, self.values.item(0), self.values.item(-1)
         return figures
 
-    @property
+    @cached_property
     def coincidence(self) -> float:
-        return chance_of_a_tie(np.maximum(0, self.ties), self.rows - self.count, self.rows) + 2 * self.error
+        ties = self.low[:0] if len(self.values) == self.count else np.maximum(0, self.ties)
+        return chance_of_a_tie(ties, self.rows - self.count, self.rows) + 2 * self.error
 
     @classmethod
     def read(cls, table: Table, name: str, kind: ColumnType) -> Column:
@@ -170,35 +185,28 @@ class NumericSummary(ColumnSummary):
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:
-        values = np.concatenate([part.values for part in parts])
-        # The stable sort merges sorted runs, which is the quicker way only for a few of them.
-        order = values.argsort(kind="stable" if len(parts) <= 4 else None)
-        values = values[order]
-        is_last = np.append(values[1:] != values[:-1], True)[: len(values)]
+        return next(cls.merge_groups(parts, Groups([len(part.sample) for part in parts], [range(len(parts))], [picks])))
 
-        def add_up(bounds: list[Counts]) -> Counts:
-            steps = np.concatenate([bound[1:] - bound[:-1] for bound in bounds])
-            return np.append(0, steps[order].cumsum()[is_last])
-
-        low = high = add_up([part.low for part in parts])
-        gamma_sums = None
-        if not all(part.complete for part in parts):
-            high = add_up([part.high for part in parts])
-            gamma_sums = sum(part.gamma_sums[0] for part in parts), sum(part.gamma_sums[1] for part in parts)
-        return cls(
-            values[is_last],
-            low,
-            high,
-            *_merged_moments([part for part in parts if part.count]),
-            nulls=sum(part.nulls for part in parts),
-            infinities=sum(part.infinities for part in parts),
-            unparsable=sum(part.unparsable for part in parts),
-            unparsable_example=min(
-                (part.unparsable_example for part in parts if part.unparsable_example), default=None
-            ),
-            sample=np.concatenate([[], *(part.sample[pick] for part, pick in zip(parts, picks, strict=False))]),
-            stored_gamma_sums=gamma_sums,
+    @classmethod
+    def merge_groups(cls, parts: Sequence[Self], groups: Groups) -> Iterator[Self]:
+        values, lows, highs, complete, means, squares, samples, examples, *counts = zip(
+            *map(_MERGED, parts), strict=True
         )
+        members, sample = groups.members, np.concatenate(samples)
+        ranked = merged_ranks(values, [lows] if all(complete) else [lows, highs], members)
+        moments = merged_moments(members * counts[0], np.array(means), np.array(squares))
+        others = (members @ np.array(counts[1:]).T).tolist()
+        for (distinct, bounds), spread, (nulls, infinities, unparsable), member, rows in zip(
+            ranked, moments, others, members.tolist(), groups.rows, strict=True
+        ):
+            example = min(filter(None, compress(examples, member)), default=None)
+            low, high, gamma_sums = bounds[0], bounds[0], None
+            if not all(compress(complete, member)):
+                zeros, log_sums = zip(*(part.gamma_sums for part in compress(parts, member)), strict=True)
+                high, gamma_sums = bounds[1].copy(), (sum(zeros), sum(log_sums))
+            yield cls(
+                distinct, low, high, *spread, nulls, infinities, unparsable, example, sample.take(rows), gamma_sums
+            )
 
     def shrink(self, points: int, pick: Rows = None) -> Self:
         """Keep about `points` evenly ranked values: both ends, and every value that holds a share of 1/`points`."""
@@ -207,8 +215,8 @@ class NumericSummary(ColumnSummary):
             return self if pick is None else replace(self, sample=sample)
         step = self.count / points
         if self.complete:
-            kept = self._positions(np.linspace(0, 1, points + 1))
-            kept = kept[np.append(True, kept[1:] != kept[:-1])]
+            kept = self._positions(np.arange(points + 1) / points)
+            kept = kept[np.concatenate([[True], kept[1:] != kept[:-1]])]
         else:
             kept = np.arange(len(self.values))
             while len(kept) > points + 2:
@@ -216,8 +224,8 @@ class NumericSummary(ColumnSummary):
         return replace(
             self,
             values=self.values[kept],
-            low=np.append(0, self.low[kept + 1]),
-            high=np.append(self.high[kept], self.count),
+            low=np.concatenate([[0], self.low[1:].take(kept)]),
+            high=np.concatenate([self.high.take(kept), [self.count]]),
             sample=sample,
             stored_gamma_sums=self.gamma_sums,
         )
@@ -249,7 +257,7 @@ class NumericSummary(ColumnSummary):
         finite = np.isfinite(numbers)
         values, position = np.unique(numbers[finite], return_inverse=True)
         weights = np.bincount(position, counts[finite], len(values)).astype(np.int64)
-        ranks = np.append(0, weights.cumsum())
+        ranks = totals_of(weights)
         with np.errstate(all="ignore"):
             mean = float(np.average(values, weights=weights)) if len(values) else 0.0
             moments = mean, float((weights * (values - mean) ** 2).sum())
@@ -258,7 +266,8 @@ class NumericSummary(ColumnSummary):
         return cls(values, ranks, ranks, *moments, *others, example, np.full(sampled, np.nan))
 
     def sampled_values(self) -> Floats | None:
-        return None if self.count and np.isnan(self.sample).all() else self.sample
+        unknown = all(map(math.isnan, self.sample[:1].tolist())) and np.isnan(self.sample).all()
+        return None if self.count and unknown else self.sample
 
     def unsampled(self, sampled: int) -> Self:
         return replace(self, sample=np.full(sampled, np.nan))
@@ -274,20 +283,23 @@ class NumericSummary(ColumnSummary):
         def ranks() -> np.ndarray:
             steps = next(arrays)
             require(steps.dtype == np.int64 and len(steps) == len(values), "ranks do not match their values")
-            require(steps.min(initial=0) >= 0 and steps.sum(dtype=float) <= MOST_ROWS, "ranks are out of range")
-            return np.append(0, steps.cumsum())
+            require(_always(steps >= 0) and np.add.reduce(steps, dtype=float) <= MOST_ROWS, "ranks are out of range")
+            return totals_of(steps)
 
         moments, nulls, infinities, unparsable, example, gamma_sums = fields_of(fields, *_FIELDS)
         values, sample = next(arrays), next(arrays)
         require(values.dtype == sample.dtype == np.float64, "values are not floats")
-        require(np.isfinite(values).all() and (values[1:] > values[:-1]).all(), "values are out of order")
-        require(len(sample) == sampled and not np.isinf(sample).any(), "a sample has the wrong size, or an infinity")
+        require(_always(np.isfinite(values)) and _always(values[1:] > values[:-1]), "values are out of order")
+        require(
+            len(sample) == sampled and not np.count_nonzero(np.isinf(sample)),
+            "a sample has the wrong size, or an infinity",
+        )
         low = high = ranks()
         if gamma_sums is not None:
             high, (zeros, log_sum) = ranks(), gamma_sums
             gamma_sums = as_count(zeros), float(log_sum)
-            require(low[-1] == high[-1] >= max(zeros, 1) and (low <= high).all(), "ranks contradict each other")
-        require((high[1:] > low[:-1]).all(), "a value has no rows")
+            require(low[-1] == high[-1] >= max(zeros, 1) and _always(low <= high), "ranks contradict each other")
+        require(_always(high[1:] > low[:-1]), "a value has no rows")
         mean, squared_deviations = map(float, moments)
         require(squared_deviations >= 0 or math.isnan(squared_deviations), "a variance is negative")
         require(example is None or isinstance(example, str), "an example is not text")
@@ -297,16 +309,9 @@ class NumericSummary(ColumnSummary):
         )
 
 
-def _merged_moments(parts: Sequence[NumericSummary]) -> tuple[float, float]:
-    """Chan, Golub and LeVeque (1983)."""
-    if not parts:
-        return 0.0, 0.0
-    counts = np.array([part.count for part in parts], dtype=float)
-    with np.errstate(all="ignore"):
-        offsets = np.array([part.mean for part in parts]) - parts[0].mean
-        mean = (counts * offsets).sum() / counts.sum()
-        between = (counts * (offsets - mean) ** 2).sum()
-        return float(parts[0].mean + mean), float(sum(part.squared_deviations for part in parts) + between)
+def _always(flags: NDArray[np.bool_]) -> bool:
+    """On a short array, `all` takes four times as long."""
+    return bool(np.count_nonzero(flags) == len(flags))
 
 
 @np.errstate(all="ignore")

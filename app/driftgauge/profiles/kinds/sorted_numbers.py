@@ -1,10 +1,11 @@
 """What is read off a column's numbers once they are in order."""
 
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from driftgauge.profiles.kinds.column_summary import Counts, Floats
+from driftgauge.profiles.kinds.column_summary import Counts, Floats, of_rows
 
 # Where sorted cells' finite values start, and where their positive infinities and their NaNs do.
 NOT_FINITE = np.array([np.finfo(float).min, np.inf, np.nan])
@@ -44,3 +45,45 @@ def moments_of(ordered: Floats) -> tuple[float, float]:
     # Not `dot`, whose threads would compete with those of the other columns.
     total, squares = float(np.add.reduce(offsets)), float(np.einsum("i,i", offsets, offsets))
     return total / count + centre, abs(squares - total * (total / count))
+
+
+def merged_ranks(
+    values: Sequence[Floats], bounds: Sequence[Sequence[Counts]], members: np.ndarray
+) -> Iterator[tuple[Floats, list[Counts]]]:
+    """For each row of `members`, the distinct `values` of its parts, and the sum of each kind of their `bounds`.
+
+    The values are put in order once, however many groups there are.
+    """
+    joined = np.concatenate(values)
+    # The stable sort merges sorted runs, which is the quicker way only for a few of them.
+    order = joined.argsort(kind="stable" if len(values) <= 4 else None)
+    joined, steps = joined.take(order), [_steps(kind, order) for kind in bounds]
+    owners = None if members.all() else np.arange(len(values)).repeat(list(map(len, values))).take(order)
+    for member in members:
+        kept = None if owners is None else member.take(owners).nonzero()[0]
+        distinct, starts = distinct_with_ranks(of_rows(joined, kept))
+        yield distinct, [starts if own is None else totals_of(of_rows(own, kept)).take(starts) for own in steps]
+
+
+def _steps(ranks: Sequence[Counts], order: Counts) -> Counts | None:
+    """How many rows each value stands for, or None if it is always one."""
+    steps = np.concatenate([own[1:] for own in ranks]) - np.concatenate([own[:-1] for own in ranks])
+    return steps.take(order) if np.count_nonzero(steps != 1) else None
+
+
+def totals_of(steps: Counts) -> Counts:
+    """The running totals, from 0."""
+    totals = np.zeros(len(steps) + 1, np.int64)
+    np.add.accumulate(steps, out=totals[1:])
+    return totals
+
+
+@np.errstate(all="ignore")
+def merged_moments(counts: Counts, means: Floats, squares: Floats) -> Iterator[tuple[float, float]]:
+    """For each row of `counts`, which has 0 for the parts that it leaves out (Chan, Golub and LeVeque, 1983)."""
+    filled, totals = counts > 0, counts.sum(axis=1)
+    origins = np.where(totals, means[filled.argmax(axis=1)], 0)
+    offsets = np.where(filled, means - origins[:, None], 0)
+    shifts = (counts * offsets).sum(axis=1) / np.maximum(1, totals)
+    deviations = np.where(filled, squares + counts * (offsets - shifts[:, None]) ** 2, 0)
+    return zip((origins + shifts).tolist(), deviations.sum(axis=1).tolist(), strict=True)

@@ -20,7 +20,6 @@ ColumnType = Literal["numeric", "categorical", "text", "embedding", "identifier"
 _NULLS_AS_TYPED = sorted(
     {case(word) for word in NULL_SPELLINGS for case in (str.lower, str.upper, str.title)} | {"NaN", "NaT"}
 )
-_NO_ROWS = np.empty(0, np.int64)
 
 
 @dataclass(slots=True)
@@ -92,43 +91,16 @@ def as_labels(values: pl.Series) -> pl.Series:
     return text.replace(untidy) if untidy else text
 
 
-def count_labels(values: pl.Series, pick: NDArray[np.int64]) -> tuple[list[str], NDArray[np.int64], np.ndarray]:
-    """The labels, how often each occurs, and the label or None of each row in `pick`.
-
-    Counting comes first, so that only the distinct values need tidying.
-    """
-    distinct, counts, places = value_counts(values, pick)
-    text = as_text(distinct)
-    cells = [cell or "" for cell in text.to_list()] if text.has_nulls() else text.to_list()
-    labels = tidy_labels(cells)
-    sample = np.array([label or None for label in labels], object)[places]
-    # Values that differ can read alike, as times within a second do.
-    if labels == cells and (text is distinct or len(set(labels)) == len(labels)):
-        return list(filter(None, labels)), counts if all(labels) else counts[list(map(bool, labels))], sample
-    counted: dict[str, int] = {}
-    for label, count in zip(labels, counts.tolist(), strict=True):
-        if label:
-            counted[label] = counted.get(label, 0) + count
-    return list(counted), np.array(list(counted.values()), dtype=np.int64), sample
-
-
-def value_counts(
-    values: pl.Series, pick: NDArray[np.int64] = _NO_ROWS
-) -> tuple[pl.Series, NDArray[np.int64], NDArray[np.int64]]:
-    """The distinct values, their counts, and the place among them of each row in `pick`.
-
-    Counting 64-bit hashes takes less than half the time of counting text.
-    """
+def value_counts(values: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
+    """The distinct values and their counts. Counting 64-bit hashes takes less than half the time of counting text."""
     hashes = values.hash()
     keys = hashes.to_numpy()
-    distinct, counts = np.unique(keys, return_counts=True)
-    # The search for a row with each value starts with those picked, and ends once all are found, which is mostly early.
-    places, holders, rows = distinct.searchsorted(keys[pick]), np.full(len(distinct), -1), 2**14
-    holders[places] = pick
-    found = holders[holders >= 0]
-    while len(found) < len(distinct):
+    counts = np.unique(keys, return_counts=True)[1]
+    # The search for a row with each value ends once all are found, which is mostly early.
+    found, rows = np.empty(0, np.int64), 2**14
+    while len(found) < len(counts):
         found, rows = hashes.head(rows).arg_unique().to_numpy(), rows * 64
-    return values[pl.Series(found[keys[found].argsort()])], counts, places
+    return values[pl.Series(found[keys[found].argsort()])], counts
 
 
 def is_filled(values: pl.Series, *, spelled_nulls: bool = False) -> pl.Series:

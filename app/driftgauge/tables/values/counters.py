@@ -5,20 +5,14 @@ asks for one more sign: the order of the rows, a lack of repeats, a narrow band 
 """
 
 import re
-from collections.abc import Callable, Mapping
-from zoneinfo import ZoneInfo
+from collections.abc import Callable
 
 import numpy as np
-import polars as pl
-
-from driftgauge.tables.reading import Table
-from driftgauge.tables.values.columns import ColumnType, as_numbers
-from driftgauge.timing import EPOCH, INSTANT
 
 # This many evenly spaced rows show how a column behaves.
 RUN = 500
 # Fewer values than these can be in order, can all differ, and can lie flat, by chance.
-_FEWEST_ORDERED, _FEWEST_IDS, _FEWEST_FLAT = 20, 50, 100
+FEWEST_ORDERED, _FEWEST_IDS, _FEWEST_FLAT = 20, 50, 100
 _NAMED_AS_ID = re.compile(r"(?:^|[\W_])(?i:id|key|pk)$|[a-z](?:Id|ID|Key)$|^(?i:id)[\W_]")
 _NAMED_AS_TIME = re.compile(r"(?:^|[\W_])(?i:at|ts|date|timestamp|epoch)$|[a-z](?:At|Date|Timestamp)$")
 _DAY = 86_400
@@ -40,7 +34,7 @@ def are_times_of_day(seconds: np.ndarray) -> bool:
 
 def are_ids(values: np.ndarray, every_value: Callable[[], np.ndarray], name: str) -> bool:
     """Whether whole numbers are handed out, not measured. `values` are some of them, in the order of their rows."""
-    if len(values) < _FEWEST_IDS or (values % 1).any():
+    if len(values) < _FEWEST_IDS or values.max() - values.min() + 1 < _FEWEST_IDS or (values % 1).any():
         return False
     different = len(np.unique(values))
     if different < max(_FEWEST_IDS, len(values) / 10):
@@ -70,38 +64,6 @@ def are_ids(values: np.ndarray, every_value: Callable[[], np.ndarray], name: str
     return bool(by_chance >= 20 * (1 + repeats) and (gaps == 1).mean() >= 0.05)
 
 
-def calendar_columns(table: Table, known: Mapping[str, ColumnType], times: np.ndarray, timezone: str) -> list[str]:
-    """The untyped columns that only repeat the timestamp's year, month, week or day, or count up with it."""
-    plain = (name for name, values in table.columns.items() if values.dtype.is_numeric() or values.dtype == pl.String)
-    untyped = [name for name in plain if name not in known]
-    if not untyped or table.rows < _FEWEST_ORDERED:
-        return []
-    rows = np.linspace(0, table.rows - 1, min(table.rows, RUN)).astype(int)
-    rows = rows[times[rows].argsort(kind="stable")]
-    instants = [EPOCH + micros * INSTANT for micros in times[rows].tolist()]
-    clocks = [[instant.astimezone(ZoneInfo(zone)) for instant in instants] for zone in {timezone, "UTC"}]
-    parts = [[(t.year, t.month, t.isocalendar().week, t.day, t.timetuple().tm_yday) for t in clock] for clock in clocks]
-    fields = np.hstack(parts).T
-    glances = {name: as_numbers(table.columns[name].gather(rows))[0].to_numpy() for name in untyped}
-    # Not every row need agree: the column may follow another zone's midnight.
-    found = [name for name, glance in glances.items() if (fields == glance).mean(axis=1).max() >= 0.7]
-    # By itself, a flag that is nearly always 1 in January is more likely than a month.
-    telling = any(np.nanmin(glances[name]) > 1000 or len(np.unique(glances[name])) > 2 for name in found)
-    return (found if telling else []) + [name for name in untyped if _keeps_time(glances[name], times[rows])]
-
-
-def _keeps_time(values: np.ndarray, times: np.ndarray) -> bool:
-    """Whether it steps up with the clock, as a week's number or the seconds since a start do, and hardly ever back."""
-    if not np.isfinite(values).all() or np.abs(values).max() > 2.0**128 or not np.ptp(times):
-        return False
-    steps = np.diff(values[np.lexsort((values, times))])
-    if (steps < 0).mean() > 0.02 or not 10 <= len(np.unique(values)) <= len(np.unique(times)):
-        return False
-    # Ids are left for `are_ids` to name.
-    counts_rows = len(np.unique(values)) == len(values) and not (values % 1).any()
-    return bool(np.corrcoef(values, times)[0, 1] > 0.99 and not counts_rows)
-
-
 def _are_compact_dates(values: np.ndarray) -> bool:
     """Such as 20240131, with or without its century, its day or a time."""
     typical = np.sort(values)[len(values) // 2]
@@ -125,7 +87,7 @@ def _are_days(values: np.ndarray, first_year: int, last_year: int) -> bool:
 
 def _are_epoch_times(values: np.ndarray, name: str) -> bool:
     """Seconds since 1970, or their thousandths, millionths or billionths, from 2001 to 2065."""
-    if len(values) < _FEWEST_ORDERED:
+    if len(values) < FEWEST_ORDERED:
         return False
     lowest, highest = np.quantile(values, [0.025, 0.975])
     unit = next((unit for unit in (1, 1e3, 1e6, 1e9) if 1e9 * unit <= lowest <= highest < 3e9 * unit), None)
@@ -150,7 +112,7 @@ def _are_day_numbers(values: np.ndarray) -> bool:
 
 def _are_in_order(values: np.ndarray) -> bool:
     """Rising or falling with the rows, though some may come a little early or late."""
-    if len(values) < _FEWEST_ORDERED or not np.ptp(values):
+    if len(values) < FEWEST_ORDERED or not np.ptp(values):
         return False
     steps, ranks = np.diff(values), np.sort(values).searchsorted(values)
     strictly = not ((steps > 0).any() and (steps < 0).any())

@@ -1,9 +1,9 @@
 """Which type a column has, when no reference or option says."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
-from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -65,13 +65,13 @@ def _infer(values: pl.Series, name: str, notation: Notation) -> ColumnType:
     if holds_number_lists(dtype) and are_embeddings(spaced(values, _GLANCE)):
         return "embedding"
     glance = as_text(spaced(values, _GLANCE))
-    cells = sorted(glance.value_counts().rows(), key=itemgetter(1), reverse=True)
+    cells = Counter(glance.to_list()).most_common()
     if any(cell.lstrip().startswith(("[", "{", "(")) for cell, _ in cells[:20]) and are_embeddings(glance):
         return "embedding"
-    if _is_duration(next((cell for cell, _ in cells if cell.strip().lower() not in NULL_SPELLINGS), "")):
+    if is_duration(next((cell for cell, _ in cells if cell.strip().lower() not in NULL_SPELLINGS), "")):
         return _infer_durations(values, cells) or _infer_text(values, cells)
     # Most label columns are ruled out here, without the cost of trying every notation of numbers on them.
-    if not _add_up_to(len(glance) / 2, (count for cell, count in cells if _is_plain_word(cell))):
+    if not are_mostly_words(cells, len(glance)):
         words = as_numbers(glance, notation)[1]
         if words is None or words.count() < len(glance) / 2:
             numbers, words = as_numbers(values, notation)
@@ -92,6 +92,11 @@ def are_codes(text: pl.Series) -> bool:
     """One stray 05 among a thousand numbers of all lengths is a number too."""
     marked = int(text.str.contains(_CODE).sum())
     return marked > 0 and (marked >= len(text) / 100 or text.str.strip_chars().str.len_bytes().n_unique() <= 2)
+
+
+def are_mostly_words(cells: Iterable[tuple[str, int]], total: int) -> bool:
+    """Whether half of `total` cells cannot be numbers in any notation. `cells` come with their counts."""
+    return _add_up_to(total / 2, (count for cell, count in cells if _is_plain_word(cell)))
 
 
 def _add_up_to(total: float, counts: Iterable[int]) -> bool:
@@ -130,7 +135,7 @@ def _infer_text(values: pl.Series, glance: list[tuple[str, int]]) -> ColumnType:
         return "text" if not nested and gaps_between_words(cells) >= _MOST_LABEL_WORDS * filled else "categorical"
     if nested:
         return "nested"
-    distinct, counts, _ = value_counts(values)
+    distinct, counts = value_counts(values)
     labels = counts[is_filled(distinct).to_numpy()]
     # The share of labels seen once estimates the share of future labels that will be new (Good, 1953).
     novelty = (labels == 1).sum() / labels.sum()
@@ -151,14 +156,14 @@ def _holds_lone_sentences(values: pl.Series, glance: list[tuple[str, int]]) -> b
 def _infer_durations(values: pl.Series, glance: list[tuple[str, int]]) -> ColumnType | None:
     """Periods such as `2 years` are better known by their names."""
     seconds, words = as_numbers(values)
-    timed = any(re.search(r"[:TD]|day", cell) for cell, _ in glance if _is_duration(cell))
+    timed = any(re.search(r"[:TD]|day", cell) for cell, _ in glance if is_duration(cell))
     if not timed or not _are_quantities(seconds, words):
         return None
-    on_a_clock = all(_CLOCK.fullmatch(cell.strip()) for cell, _ in glance if _is_duration(cell))
+    on_a_clock = all(_CLOCK.fullmatch(cell.strip()) for cell, _ in glance if is_duration(cell))
     return "date" if on_a_clock and are_times_of_day(_finite(seconds)) else "numeric"
 
 
-def _is_duration(cell: str) -> bool:
+def is_duration(cell: str) -> bool:
     return len(cell := cell.strip()) > 2 and bool(_SPELLED_OUT.match(cell) or _ISO_8601.match(cell))
 
 

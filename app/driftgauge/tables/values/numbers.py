@@ -60,7 +60,7 @@ def parse_numbers(text: pl.Series, notation: Notation) -> tuple[pl.Series, pl.Se
 def marks_shown(columns: Iterable[pl.Series], *, commas_only: bool) -> set[str]:
     """The decimal marks that these text columns prove at a glance. With `commas_only`, none unless a comma is seen."""
     glances = [spaced(values, _GLANCE) for values in columns]
-    if not glances or (commas_only and not _has_comma_in_number(pl.concat(glances))):
+    if commas_only and not any(map(_has_comma_in_number, glances)):
         return set()
     marks = set()
     for glance in glances:
@@ -74,7 +74,7 @@ def marks_shown(columns: Iterable[pl.Series], *, commas_only: bool) -> set[str]:
 
 def _has_comma_in_number(cells: pl.Series) -> bool:
     # Not in polars, where starting a query takes ten times as long as this.
-    return any(_COMMA_IN_NUMBER.match(cell) for cell in cells.to_list() if cell and "," in cell)
+    return any(_COMMA_IN_NUMBER.match(cell) for cell in set(cells.to_list()) if cell and "," in cell)
 
 
 def _parse_distinct(cells: pl.Series, notation: Notation) -> pl.Series:
