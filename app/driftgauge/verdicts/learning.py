@@ -32,11 +32,11 @@ def learn(reference: Profile, options: Options, judged: TableSurvey | None = Non
         if len(windows) < FEWEST_WINDOWS:
             continue
         wanted = _near_a_limit(judged, segment) if judged else None
-        shrunk = {start: summary.shrink(_POINTS, SAMPLED_ROWS) for start, summary in windows.items()}
-        starts = list(shrunk)
-        for fold in range(min(_FOLDS, len(starts))):
+        starts, shrunk = list(windows), [summary.shrink(_POINTS, SAMPLED_ROWS) for summary in windows.values()]
+        folds = range(min(_FOLDS, len(starts)))
+        others = [[place for place in range(len(starts)) if place % _FOLDS != fold] for fold in folds]
+        for fold, rest in zip(folds, Summary.merge_groups(shrunk, others, types), strict=True):
             left_out = starts[fold::_FOLDS]
-            rest = Summary.merge([shrunk[start] for start in starts if start not in left_out], types)
             found = surveys([Sides(rest, windows[start], types, segment) for start in left_out], options, wanted)
             with np.errstate(all="ignore"):
                 for start, survey in zip(left_out, found, strict=True):
