@@ -5,13 +5,15 @@ What is left of the Gaussian fit is its correlations.
 """
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from itertools import compress
+from typing import NamedTuple
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
 from driftgauge.profiles import Summary
-from driftgauge.profiles.kinds.column_summary import Floats
+from driftgauge.profiles.kinds.column_summary import ColumnSummary, Floats
 from driftgauge.profiles.threads import map_in_threads
 from driftgauge.signals.normal_scores import normal_scores
 from driftgauge.signals.readings import WHOLE_TABLE, Key
@@ -28,7 +30,8 @@ class _Scores:
     """One side's columns as normal scores, and each pair's correlation over the rows that both have."""
 
     def __init__(self, side: Summary, names: list[str]) -> None:
-        self._z, self._present = normal_scores(side.sample_of(names).T)
+        self._z, present = normal_scores(side.sample_of(names).T)
+        self._present = None if present is None else present.astype(np.float32)
         self.rows = np.full((1, 1), float(side.sampled)) if self._present is None else self._totals(self._present)
         products = _products(self._z, self._z) / self.rows
         if self._present is None:
@@ -36,12 +39,15 @@ class _Scores:
         else:
             means, self._mean_squares = (self._totals(cells) / self.rows for cells in (self._z, self._z * self._z))
         variances = self._mean_squares - means * means
-        variances[~(variances > 1e-4)] = np.nan
-        self.r: Floats = np.clip((products - means * means.T) / np.sqrt(variances * variances.T), -1, 1)
+        spreads = np.sqrt(np.where(variances > 1e-4, variances, np.nan))
+        self.r: Floats = (products - means * means.T) / (spreads * spreads.T)
+        # On Fisher's scale, and NaN for a pair with too few rows.
+        self.fisher = np.arctanh(np.where(self.rows >= _FEWEST_ROWS, self.r, np.nan).clip(-_PERFECT, _PERFECT))
 
+    @cached_property
     def variance(self) -> Floats:
         """Of `r` on Fisher's scale, for one row. From the fourth moments, since rare flags make it far from normal."""
-        squares, mean_squares, r = self._z * self._z, self._mean_squares, self.r
+        squares, mean_squares, r = self._z * self._z, self._mean_squares, self.r.clip(-1, 1)
         both = _products(squares, squares) / self.rows / (mean_squares * mean_squares.T)
         lopsided = _products(squares * self._z, self._z) / self.rows / np.sqrt(mean_squares**3 * mean_squares.T)
         own = self._totals(squares * squares) / self.rows / mean_squares**2
@@ -54,7 +60,28 @@ class _Scores:
         """The sum of each column's `cells` over the rows that each other column has."""
         if self._present is None:
             return cells.sum(axis=1, keepdims=True).astype(float)  # type: ignore[no-any-return]
-        return _products(cells.astype(np.float32), self._present.astype(np.float32))
+        return _products(cells, self._present)
+
+
+class _Kept(NamedTuple):
+    """A reference's scores, and what they were made of."""
+
+    source: tuple[list[str], list[ref[ColumnSummary]]]
+    scores: _Scores
+
+
+# A reference is compared with many windows, each time in a new summary of the same columns. So a block's latest scores
+# are kept for as long as its first column lives.
+_kept: WeakKeyDictionary[ColumnSummary | Summary, _Kept] = WeakKeyDictionary()
+
+
+def _reference_scores(reference: Summary, names: list[str]) -> _Scores:
+    columns = [reference.columns[name] for name in names if name in reference.columns]
+    first, source = columns[0] if columns else reference, (names, list(map(ref, columns)))
+    kept = _kept.get(first)
+    if kept is None or kept.source != source:
+        kept = _kept[first] = _Kept(source, _Scores(reference, names))
+    return kept.scores
 
 
 class Dependence:
@@ -63,17 +90,15 @@ class Dependence:
     def __init__(self, names: list[str], reference: Summary, current: Summary, wanted: np.ndarray) -> None:
         self.names = names
         values = len(names) * min(reference.sampled, current.sampled)
-        self._before, self._after = map_in_threads(
-            lambda side: _Scores(side, names), [reference, current], values_each=values // 3
-        )
-        was, now = (np.arctanh(np.clip(side.r, -_PERFECT, _PERFECT)) for side in (self._before, self._after))
-        enough = np.minimum(self._before.rows, self._after.rows) >= _FEWEST_ROWS
-        self._usable = np.isfinite(now - was) & enough & wanted & ~np.eye(len(names), dtype=bool)
-        self.size: Floats = np.where(self._usable, np.abs(now - was), 0)
+        sides = partial(_reference_scores, reference), partial(_Scores, current)
+        self._before, self._after = map_in_threads(lambda score: score(names), sides, values_each=values // 3)
+        change = np.abs(self._after.fisher - self._before.fisher)
+        self._usable = np.isfinite(change) & wanted
+        self.size: Floats = np.where(self._usable, change, 0)
 
     @cached_property
     def noise(self) -> Floats:
-        variance = np.maximum(self._before.variance(), self._after.variance())
+        variance = np.maximum(self._before.variance, self._after.variance)
         return np.where(self._usable, np.sqrt(variance * (1 / self._before.rows + 1 / self._after.rows)), np.inf)
 
     def readings(self) -> Iterator[tuple[str, Iterable[tuple[str, float]]]]:
@@ -98,7 +123,7 @@ def measure_dependence(reference: Summary, current: Summary, names: list[str]) -
     for start in range(0, len(names) - 1, BLOCK):
         # A last column that would be alone joins the block before it.
         block = names[start : start + BLOCK + (len(names) - start == BLOCK + 1)]
-        left = np.ones((len(block), len(block)), bool)
+        left = ~np.eye(len(block), dtype=bool)
         for own, side in (*reference.borrowed, (frozenset(block), reference)):
             is_own = np.array([name in own for name in block])
             wanted = left & (is_own | is_own[:, None])
@@ -115,4 +140,4 @@ def _products(left: np.ndarray, right: np.ndarray) -> Floats:
     """left @ right.T, in pieces too small for the BLAS to start threads, which would spin while they wait."""
     piece = max(16, 200_000 // len(left) ** 2)
     pieces = (left[:, at : at + piece] @ right[:, at : at + piece].T for at in range(0, left.shape[1], piece))
-    return np.asarray(sum(pieces), dtype=float)
+    return reduce(np.add, pieces).astype(float)  # type: ignore[no-any-return]

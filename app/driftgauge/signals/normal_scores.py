@@ -25,7 +25,8 @@ def normal_scores(columns: Floats) -> tuple[np.ndarray, np.ndarray | None]:
         ordered = table.take((np.arange(1, 2 * width, 2) * stretches[:, None]).astype(np.intp), mode="clip")
     order, repeats = _order_and_repeats(columns)
     firsts, lasts = (repeats[1:] != repeats[:-1]).nonzero()[0].reshape(-1, 2).T
-    doubled = (firsts % width + lasts % width + 1) * stretches.take(firsts // width)
+    owners = firsts // width
+    doubled = (firsts + lasts + 1 - 2 * width * owners) * stretches.take(owners)
     tied = table.take(doubled.astype(np.intp), mode="clip")
     ordered.ravel()[repeats[1:] | repeats[:-1]] = tied.repeat(lasts - firsts + 1)
     scores = np.empty_like(ordered)
@@ -56,4 +57,5 @@ def _order_and_repeats(columns: Floats) -> tuple[Counts, np.ndarray]:
 
 @lru_cache(maxsize=8)
 def _quantiles(count: int) -> np.ndarray:
-    return np.append(0, ndtri(np.arange(1, 2 * count) / (2 * count))).astype(np.float32)
+    lower = ndtri(np.arange(1, count) / (2 * count))
+    return np.concatenate([[0], lower, [0], -lower[::-1]], dtype=np.float32)

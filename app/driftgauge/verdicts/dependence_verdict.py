@@ -21,15 +21,19 @@ def dependence_findings(block: Dependence, alpha: float, history: History, expla
     """A finding for each column at fault. Pairs with a column that has drifted by itself are `explained`."""
     if not may_have_changed(block):
         return {}
-    limits = np.maximum(_FLOOR, deviations(alpha / len(block.names)) * block.noise)
-    for first, second in np.argwhere(block.size > limits):
+    open_columns = np.array([name not in explained for name in block.names])
+    is_open = np.outer(open_columns, open_columns)
+    limits = np.where(is_open, _FLOOR, np.inf)
+    for first, second in np.argwhere(np.triu(block.size > limits)).tolist():
         key = block.key(first, second)
         # A flag that is seldom raised, such as a holiday, has no usual correlation.
         usual = np.inf if history.is_rare(key) else history.limit(key, 2 * _FLOOR)
-        limits[first, second] = max(limits[first, second], usual)
-    open_columns = np.array([name not in explained for name in block.names])
-    is_open = np.outer(open_columns, open_columns)
-    changed = (block.size > limits) & is_open
+        limits[first, second] = limits[second, first] = max(_FLOOR, usual)
+    # Noise takes longest to work out, so it comes last.
+    if not (block.size > limits).any():
+        return {}
+    limits = np.maximum(limits, deviations(alpha / len(block.names)) * block.noise)
+    changed = block.size > limits
     blame = np.where(is_open, np.maximum(0, (block.size / block.noise) ** 2 - 1), 0).sum(axis=1)
     findings = {}
     while changed.any():
