@@ -3,16 +3,21 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property
-from itertools import repeat, zip_longest
+from itertools import zip_longest
 from typing import Self
 
 import numpy as np
 
 from driftgauge.estimators.cells import NumericCells
-from driftgauge.profiles.hashed_labels import FEWEST_ROWS, SMALLEST_SHARE, is_hashed
-from driftgauge.profiles.kinds.column_summary import Counts, Floats
+from driftgauge.profiles.hashed_labels import FEWEST_ROWS, SMALLEST_SHARE
+from driftgauge.profiles.kinds.categorical import LabelSummary
+from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Floats
+from driftgauge.profiles.kinds.sampled_nulls import SampledNulls
+from driftgauge.profiles.label_counting import FIRST_CODE, NULL_CODE, POOLED_CODE
+from driftgauge.profiles.vocabulary import Vocabulary
 from driftgauge.signals.slices.cell_edges import cell_edges, surged
 from driftgauge.tables.values.concealing import CONCEALED
 from driftgauge.wording import quoted
@@ -32,7 +37,7 @@ class Coded(ABC):
     @cached_property
     def outcomes(self) -> Counts:
         """The cells in which a change to this column is measured."""
-        return np.minimum(self.codes, CELLS - 1)
+        return np.minimum(self.codes, CELLS - 1) if self.size > CELLS else self.codes
 
     @staticmethod
     @abstractmethod
@@ -62,9 +67,8 @@ class CodedNumbers(Coded):
         _to_one_precision(values, before)
         edges = cell_edges(np.sort(values[:, :before]), np.sort(values[:, before:]))
         # With so few edges, comparing with each is ten times as fast as a binary search.
-        codes = (values == values).view(np.uint8)
-        for edge in np.array(list(zip_longest(*edges, fillvalue=math.inf))):
-            codes += (values > edge[:, None]).view(np.uint8)
+        padded = np.array(list(zip_longest(*edges, fillvalue=math.inf)))
+        codes = (values > padded[..., None]).view(np.uint8).sum(axis=0, dtype=np.uint8) + ~np.isnan(values)
         return list(map(cls, values, edges, codes.astype(np.int64)))
 
     @staticmethod
@@ -91,7 +95,7 @@ class CodedNumbers(Coded):
         marks = set(ordered[:: max(1, len(ordered) // 200)].tolist())
         figures = dict.fromkeys(marks, max(_ROUND_FIGURES) + 1)
         for count in reversed(_ROUND_FIGURES):
-            marks = {float(f"{mark:.{count}g}") + 0.0 for mark in marks}
+            marks = {float(text) + 0.0 for text in set(map(f"%.{count}g".__mod__, marks))}
             figures |= dict.fromkeys(marks, count)
         bounds, lengths = map(np.array, zip(*sorted((figures | {-math.inf: 0, math.inf: 0}).items()), strict=True))
         # Widened, a float32's 0.3 would be over a bound of 0.3, and the condition would name its neighbours.
@@ -107,20 +111,23 @@ class CodedScores(CodedNumbers):
 class CodedLabels(Coded):
     """After the nulls come the pool of rare and personal labels, and then `labels`, which may be quoted."""
 
-    def __init__(self, before: np.ndarray, after: np.ndarray) -> None:
-        was, now = before.tolist(), after.tolist()
-        then, counts, fewest = Counter(was), Counter(now), max(FEWEST_ROWS, SMALLEST_SHARE * len(now))
-        common = [label for label, count in counts.items() if label and count >= fewest]
-        common = [label for label in common if not (is_hashed(label) or CONCEALED.match(label))]
-        rows = np.array([[side[label] for label in common] for side in (then, counts)])
+    def __init__(self, before: LabelSummary, after: LabelSummary, picks: Sequence[Counts]) -> None:
+        """`picks` are the sampled rows of each side that are used."""
+        was, now = before.codes[picks[0]], after.codes[picks[1]]
+        then = np.bincount(was, minlength=FIRST_CODE + len(before.vocabulary) + 1)
+        counts = np.bincount(now, minlength=FIRST_CODE + len(after.vocabulary))
+        places = _quotable(after.vocabulary, counts[FIRST_CODE:] >= max(FEWEST_ROWS, SMALLEST_SHARE * len(now)))
+        others, found = before.vocabulary.find(after.vocabulary.keys[places])
+        # No row has the last code, which stands for the labels that the reference lacks.
+        codes = FIRST_CODE + np.array([np.where(found, others, len(before.vocabulary)), places])
+        labels, rows = after.vocabulary.spellings[places], counts[codes[1]]
         # Only the first get cells of their own as outcomes, so any that have surged go before the commonest.
-        calm = ~surged(rows[0], len(was), rows[1], len(now))
-        self.labels: list[str] = [
-            label for *_, label in sorted(zip(calm.tolist(), (-rows[1]).tolist(), common, strict=True))
-        ]
-        cells = {None: NULL} | {label: cell for cell, label in enumerate(self.labels, _POOL + 1)}
-        self.codes = np.fromiter(map(cells.get, was + now, repeat(_POOL)), np.int64, len(was) + len(now))
+        order = np.lexsort([labels, -rows, ~surged(then[codes[0]], len(was), rows, len(now))])
+        self.labels: list[str] = labels[order].tolist()
         self.size = len(self.labels) + 2
+        cells = np.full((2, max(len(then), len(counts))), _POOL)
+        cells[:, NULL_CODE], cells[[[0], [1]], codes[:, order]] = NULL, np.arange(2, self.size)
+        self.codes = np.concatenate([cells[0].take(was), cells[1].take(now)])
 
     def label(self, cell: int) -> str | None:
         return None if cell == NULL else self.labels[cell - 2]
@@ -134,6 +141,26 @@ class CodedLabels(Coded):
         if outcome == CELLS - 1 and self.size > CELLS:
             return "other labels"
         return {NULL: "nulls", _POOL: "rare labels"}.get(outcome) or quoted(self.labels[outcome - 2])
+
+
+def sampled_cells(column: ColumnSummary | None) -> Floats | LabelSummary | None:
+    """A column's sample as numbers or as labels, or None if it tells nothing."""
+    if isinstance(column, LabelSummary):
+        return column if (column.codes != POOLED_CODE).any() else None
+    if isinstance(column, SampledNulls) and column.is_null is not None:
+        return replace(_filled(), codes=np.where(column.is_null, NULL_CODE, FIRST_CODE))
+    return column.sampled_values() if column else None
+
+
+@cache
+def _filled() -> LabelSummary:
+    return LabelSummary.of({"filled": 1}, 1)
+
+
+def _quotable(vocabulary: Vocabulary, wanted: np.ndarray) -> Counts:
+    """The places of the wanted labels that are neither hashed nor concealed."""
+    places = np.flatnonzero(wanted & ~vocabulary.hashed)
+    return places[[not CONCEALED.match(label) for label in vocabulary.spellings[places].tolist()]]
 
 
 def _to_one_precision(values: Floats, before: int) -> None:

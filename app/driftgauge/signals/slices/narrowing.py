@@ -85,7 +85,8 @@ class Narrowing:
         yield alone, last
         for _ in range(2):
             within = np.flatnonzero(last.chosen)
-            hints = self._hints(self._paired.contrasts([self._outcomes], within)[0], [last.where[0].column], 1)
+            contrasts = self._paired.contrasts_within(self._outcomes, within, self._totals)
+            hints = self._hints(contrasts, [last.where[0].column], 1)
             if not hints:
                 return
             joined = self._fitted(hints[0], within)
@@ -102,7 +103,7 @@ class Narrowing:
         counts = tally(self._outcomes, self._paired.sides, places, 4)
         fit = self._fit(counts[..., 3:]).item()
         # Changed rows that only one of two conditions shuts out would be lost among all the rest.
-        fit -= _LEFT_OUT * Change.of(counts[..., 1:3]).excess.sum()
+        fit -= _LEFT_OUT * Change.of(counts[..., 1:3]).excess.sum() if halves[1:] else 0
         suspected = any(condition.column in self._suspects for condition in both.where)
         # Of equal fits, labels say more than a range does.
         ranges = sum(condition.labels is None for condition in both.where)
@@ -149,8 +150,8 @@ class Narrowing:
             return int((fits - (figures > 0) * _cost(fits.max()) - figures * _COST_OF_A_FIGURE).argmax())
 
         low = best(below[..., [high]] - below, high)
-        high = best(below - below[..., [low]], low)
-        low = best(below[..., [high]] - below, high)
+        if (moved := best(below - below[..., [low]], low)) != high:
+            low, high = best(below[..., [moved]] - below, moved), moved
         chosen = (codes > low) & (codes <= high)
         held = column.values[chosen]
         if len(held) and held.min() == held.max() == round(held.item(0)) and abs(held[0]) < _LONGEST_NAMED:

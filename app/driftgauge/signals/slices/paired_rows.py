@@ -9,10 +9,11 @@ import numpy as np
 
 from driftgauge.profiles import Summary
 from driftgauge.profiles.hashed_labels import FEWEST_ROWS
+from driftgauge.profiles.kinds.categorical import LabelSummary
 from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.profiles.summary import pick_rows
 from driftgauge.signals.slices.changes import Change, Split, count_rows, tally
-from driftgauge.signals.slices.coding import CELLS, Coded, CodedLabels, CodedNumbers
+from driftgauge.signals.slices.coding import CELLS, Coded, CodedLabels, CodedNumbers, sampled_cells
 from driftgauge.signals.slices.runs import Runs
 
 # So that time grows with the columns, and not with their square.
@@ -46,16 +47,13 @@ class PairedRows:
         """Those that both samples have, as one kind."""
         numbers = {}
         for name in (name for name in names if name not in self._columns):
-            before, after = (
-                side.columns[name].sampled_values() if name in side.columns else None
-                for side in (self.reference, self.current)
-            )
-            if before is None or after is None or before.dtype != after.dtype:
-                self._columns[name] = None
-            elif before.dtype == object:
-                self._columns[name] = CodedLabels(before[self._picks[0]], after[self._picks[1]])
-            else:
+            before, after = (sampled_cells(side.columns.get(name)) for side in (self.reference, self.current))
+            if isinstance(before, LabelSummary) and isinstance(after, LabelSummary):
+                self._columns[name] = CodedLabels(before, after, self._picks)
+            elif isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
                 numbers[name] = before, after
+            else:
+                self._columns[name] = None
         for batch in _batches(list(numbers), len(self.sides)):
             values = self.kept(*map(np.array, zip(*map(numbers.__getitem__, batch), strict=True)))
             self._columns.update(zip(batch, CodedNumbers.of(values, self.rows[0]), strict=True))
@@ -102,21 +100,24 @@ class PairedRows:
         """The counts in each cell of the cutting columns that `among` flags, and zeros in the others."""
         return tally(outcomes, self.sides, self._places[among], self.starts[-1])
 
-    def contrasts(self, targets: Sequence[Counts], within: Counts | slice = slice(None)) -> Floats:
-        """For the outcomes of each target: that of each of `runs`, or of its rows that are `within`."""
-        places, sides = self._places[:, within], self.sides[within]
+    def contrasts(self, targets: Sequence[Coded]) -> Floats:
+        """For each target, that of each of `runs`."""
         found = []
         for batch in _batches(targets, 4 * CELLS * len(self.runs)):
-            totals = np.stack([tally(outcomes, self.sides) for outcomes in batch], axis=2)
-            below = np.zeros((CELLS, 2, len(batch), self.starts[-1] + 1), np.float32)
-            for place, outcomes in enumerate(batch):
-                counts = count_rows(outcomes[within], sides, places, self.starts[-1])
-                below[:, :, place, 1:] = counts.cumsum(axis=-1)
-            # Most columns fill few of the cells.
-            filled = totals.any(axis=(1, 2, 3))
-            starts, ends = (below[filled].take(span, axis=-1) for span in self.runs.spans)
-            found.append(Split.of(ends - starts, totals[filled]).contrast)
+            below = _below([count_rows(target.outcomes, self.sides, self._places, self.starts[-1]) for target in batch])
+            found.append(self._contrasts(below, below[..., self.starts[1], None]))
         return np.concatenate(found)
+
+    def contrasts_within(self, outcomes: Counts, within: Counts, totals: Floats) -> Floats:
+        """For each of `runs`, that of its rows which are `within`, against all others."""
+        counts = count_rows(outcomes[within], self.sides[within], self._places.take(within, axis=1), self.starts[-1])
+        return self._contrasts(_below([counts]), totals[:, :, None])[0]  # type: ignore[no-any-return]
+
+    def _contrasts(self, below: Floats, totals: Floats) -> Floats:
+        # Most columns fill few of the cells.
+        filled = totals.any(axis=(1, 2, 3))
+        ends = below[filled].take(self.runs.spans, axis=-1, mode="clip")
+        return Split.of(ends[..., 1, :] - ends[..., 0, :], totals[filled]).contrast
 
     def copies(self, chosen: np.ndarray, target: Coded) -> float:
         """How many times less varied the chosen rows have become, apart from `target`.
@@ -140,6 +141,14 @@ class PairedRows:
         """A sample does not tell nulls from infinities, or from words among numbers."""
         column = self.current.columns[name]
         return column.rows - column.count == column.nulls
+
+
+def _below(counts: Sequence[Counts]) -> Floats:
+    """For each of some targets' counts, along a third axis: their sums up to each place."""
+    below = np.zeros((CELLS, 2, len(counts), counts[0].shape[-1] + 1), np.float32)
+    for index, own in enumerate(counts):
+        below[:, :, index, 1:] = own.cumsum(axis=-1)
+    return below
 
 
 def _batches(items: Sequence[Item], values_each: int) -> list[Sequence[Item]]:

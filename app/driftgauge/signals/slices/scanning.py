@@ -10,7 +10,7 @@ import numpy as np
 from driftgauge.profiles import Summary
 from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.signals.by_kind import MEASURES
-from driftgauge.signals.slices.coding import Coded, CodedScores
+from driftgauge.signals.slices.coding import Coded, CodedScores, sampled_cells
 from driftgauge.signals.slices.narrowing import HINT
 from driftgauge.signals.slices.paired_rows import PairedRows
 
@@ -32,7 +32,7 @@ class Scan(NamedTuple):
     @classmethod
     def of(cls, paired: PairedRows, targets: Sequence[Coded], barred: Iterable[Collection[str]]) -> list["Scan"]:
         """`barred` has for each target the columns that cut no slice, such as its own."""
-        return cls._of(paired, targets, paired.contrasts([target.outcomes for target in targets]), barred)
+        return cls._of(paired, targets, paired.contrasts(targets), barred)
 
     @classmethod
     def _of(
@@ -77,7 +77,7 @@ def scan_for_breaks(reference: Summary, current: Summary, names: Iterable[str]) 
     """Only of columns whose cells are plain values, and only if a slice could have enough rows and yet be diluted."""
     if current.sampled < FEWEST_CASES / LARGEST_DILUTED:
         return {}
-    plain = (name for name in names if name in current.columns and current.columns[name].sampled_values() is not None)
+    plain = (name for name in names if sampled_cells(current.columns.get(name)) is not None)
     return scan_slices(reference, current, plain)
 
 
