@@ -1,5 +1,8 @@
 """Rows that pile up on one value, as when a column is stuck or clipped."""
 
+from operator import itemgetter
+from typing import NamedTuple
+
 import numpy as np
 
 from driftgauge.profiles import NumericSummary
@@ -10,6 +13,12 @@ from driftgauge.wording import number, percent
 
 _STUCK_FLOOR = 0.05
 _STUCK_CANDIDATES = 30
+# The chance that two rows are equal, in a column that has ten values.
+_COARSE = 0.1
+# A pile is compared with this many values on each side of it.
+_NEIGHBOURS = 2
+# Added to two counts, so that a row or two make no ratio.
+_CHANCE_ROWS = 2
 
 
 def may_be_piled(before: Floats, after: Floats) -> np.ndarray:
@@ -23,43 +32,78 @@ def _leapt(before: Floats, after: Floats) -> np.ndarray:
 
 
 def stuck_value(reference: NumericSummary, current: NumericSummary, grid: Floats) -> Signal:
-    """The value whose share grew the most, beyond what the growth of the values around it explains."""
-    values = current.heavy_values(1 / _STUCK_CANDIDATES)
-    before = reference.most_between(values, values) / reference.count
-    after = current.fewest_between(values, values) / current.count
-    leapt = _leapt(before, after)
-    if not np.count_nonzero(leapt):
+    """The value whose share grew the most, beyond what the values next to it explain."""
+    ties = current.ties
+    places = (ties >= max(2, current.count / _STUCK_CANDIDATES)).nonzero()[0]
+    values = current.values[places]
+    before = reference.most_between(values, values)
+    leapt = _leapt(before / reference.count, ties[places] / current.count)
+    piles = [
+        _Pile(reference, current, place, Shares(count, reference.count, ties.item(place), current.count))
+        for place, count in zip(places[leapt].tolist(), before[leapt].tolist(), strict=True)
+    ]
+    if not piles:
         return unmoved("stuck")
-    below, up_to = reference.below(values) / reference.count, reference.at_most(values) / reference.count
-    for tail in (below > 0.99, up_to < 0.01):
-        # Several values that fill a tail together are where the column has moved to.
-        leapt &= ~tail | (np.count_nonzero(leapt & tail) < 3)
-    low = np.minimum(reference.quantiles(below - 0.05), values)
-    high = np.maximum(reference.quantiles(up_to + 0.05), values)
-    around = [(side.at_most(high) - side.below(low)) / side.count for side in (reference, current)]
-    growth = np.maximum(1, (around[1] - after) / np.maximum(around[0] - before, 0.01))
-    excess = np.where(leapt, after - before * growth, 0)
-    best = int(excess.argmax())
-    value = float(values[best])
-    shares = Shares(before[best] * reference.count, reference.count, after[best] * current.count, current.count)
-
-    def words() -> tuple[FindingKind, str]:
-        now = f"{percent(shares.after)} of rows are now exactly {number(value, 7)}"
-        for end, side, lost in ((-1, "above", 1 - up_to[best]), (0, "below", below[best])):
-            # Clipping moves a tail onto the last value, so that value gains about what the tail held.
-            if value == current.values[end] and shares.after < 1 and 0.4 * shares.gain <= lost <= 2.5 * shares.gain:
-                return "clipping", f"Values look clipped: {now} and none is {side} it, where {percent(lost)} were"
-        return "stuck", f"{now}, up from {percent(shares.before)}"
-
+    size, pile = max(((one.excess(), one) for one in piles), key=itemgetter(0))
     # Where two rows are often equal anyway, as in a rating, it takes more to call a value stuck.
     coarseness = int(np.count_nonzero(grid[:, None] == grid) - len(grid)) / len(grid) ** 2
-    size, floor = max(0.0, float(excess[best])), min(0.5, _STUCK_FLOOR + coarseness)
+    # Two windows may well pile up on the same one of a few values, or on a column's own bound, such as a speed of 0.
+    recurs = coarseness > _COARSE or pile.value in (reference.values.item(0), reference.values.item(-1))
     return Signal(
         "stuck",
         size,
-        floor,
-        lambda: shares.test() * _STUCK_CANDIDATES,
-        words,
-        sameness="same_value",
-        about=lambda: value,
+        min(0.5, _STUCK_FLOOR + coarseness),
+        lambda: pile.shares.test() * _STUCK_CANDIDATES,
+        pile.words,
+        sameness="same_cell" if recurs else "same_value",
+        about=lambda: pile.value,
     )
+
+
+class _Pile(NamedTuple):
+    """The rows that hold the value at one `place` among the current side's."""
+
+    reference: NumericSummary
+    current: NumericSummary
+    place: int
+    shares: Shares
+
+    @property
+    def value(self) -> float:
+        return self.current.values.item(self.place)
+
+    def excess(self) -> float:
+        """The share by which it stands above its neighbours. A steady day fills those too, and a fault does not."""
+        if self._cut_off():
+            return self.shares.gain
+        tallest = max(_neighbours(self.current, self.value), default=0) / self.current.count
+        # A value that always stood out, such as a round price, may go on doing so.
+        usual = sum(_neighbours(self.reference, self.value)) / (2 * _NEIGHBOURS)
+        standing = max(1.0, (self.shares.before_count + _CHANCE_ROWS) / (usual + _CHANCE_ROWS))
+        return max(0.0, self.shares.after - max(self.shares.before, tallest * standing))
+
+    def _cut_off(self) -> tuple[str, float] | None:
+        """If it looks clipped: the side on which nothing is left, and the share that the reference has there."""
+        reference, shares = self.reference, self.shares
+        if self.place == len(self.current.values) - 1:
+            side, lost = "above", 1 - reference.at_most(self.value) / reference.count
+        elif self.place == 0:
+            side, lost = "below", reference.below(self.value) / reference.count
+        else:
+            return None
+        # Clipping moves a tail onto the last value, so that value gains about what the tail held.
+        return (side, lost) if shares.after < 1 and 0.4 * shares.gain <= lost <= 2.5 * shares.gain else None
+
+    def words(self) -> tuple[FindingKind, str]:
+        now = f"{percent(self.shares.after)} of rows are now exactly {number(self.value, 7)}"
+        if cut := self._cut_off():
+            return "clipping", f"Values look clipped: {now} and none is {cut[0]} it, where {percent(cut[1])} were"
+        return "stuck", f"{now}, up from {percent(self.shares.before)}"
+
+
+def _neighbours(column: NumericSummary, value: float) -> list[int]:
+    """How many rows hold each of the nearest other values."""
+    place = int(column.values.searchsorted(value))
+    near = range(max(0, place - _NEIGHBOURS), min(len(column.values), place + _NEIGHBOURS + 1))
+    ties = (column.low.item(at + 1) - column.high.item(at) for at in near if column.values.item(at) != value)
+    return [max(0, count) for count in ties]

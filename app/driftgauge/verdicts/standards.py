@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from operator import attrgetter
 
+import numpy as np
+
 from driftgauge.report import Finding
 from driftgauge.signals.duplicates import DUPLICATES
 from driftgauge.signals.noise import deviations
@@ -55,14 +57,22 @@ class Standards:
         return max(limit, signal.size * needed / max(self.evidence(signal), 1e-9))
 
     def _piled_up_again(self, signal: Signal, *, beyond: bool) -> bool:
-        """Whether two windows in a row pile up on the very same value, one of them `beyond` its learned limit."""
-        suspicions, evidence = self.history.suspicions, deviations(signal.test())
+        """Whether two windows in a row pile up on the very same value.
+
+        Both piles must be taller than most windows' are, or one of them `beyond` its learned limit.
+        """
+        suspicions = self.history.suspicions
         if suspicions is None:
             return False
-        needed = deviations(self.alpha) * math.sqrt(self.copies)
-        clear, change = beyond and evidence > needed, (self.segment, str(signal.about and signal.about()))
+        evidence, needed = deviations(signal.test()), deviations(self.alpha) * math.sqrt(self.copies)
+        change = self.segment, str(signal.about and signal.about())
+        sizes = self.history.sizes((self.segment, self.column, signal.name)) or [0.0]
+        tall = signal.size > float(np.mean(sizes) + np.std(sizes)) + signal.floor / 2
+        both_tall = suspicions.with_previous(self.column, (*change, "tall"), evidence * tall) > needed
+        clear = beyond and evidence > needed
         clear_before = suspicions.before_had(self.column, (*change, "clearly"), evidence * clear)
-        return suspicions.with_previous(self.column, change, evidence) > needed and (clear or clear_before > 0)
+        both = suspicions.with_previous(self.column, change, evidence) > needed
+        return both_tall or (both and (clear or clear_before > 0))
 
     def evidence(self, signal: Signal) -> float:
         """In standard deviations, once rows that come in groups count as fewer, and the window before has its say."""
