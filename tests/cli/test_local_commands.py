@@ -86,3 +86,9 @@ def test_comparing_loads_neither_the_web_framework_nor_the_database(files):
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "driftgauge.comparing.comparison" in loaded
     assert {"fastapi", "sqlalchemy", "scipy.stats", "pandas"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(("command", "unused"), [("backtest", "sqlalchemy"), ("pull", "driftgauge.store")])
+def test_a_command_that_stores_nothing_does_not_load_the_database(command, unused):
+    script = f"import sys, driftgauge.cli.{command}; sys.exit({unused!r} in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -9,8 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 from driftgauge.cli.remote import add_server_flags, client_from_flags
 from driftgauge.errors import ConflictError, InputError
-from driftgauge.monitoring.pulls.remote_steps import as_result
-from driftgauge.monitoring.pulls.steps import take_step
+from driftgauge.monitoring.pulls.steps import as_result, take_step
 from driftgauge.rendering.terminal import printable
 from driftgauge.settings import read_settings
 

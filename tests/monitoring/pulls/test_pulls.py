@@ -8,7 +8,6 @@ import pytest
 
 from driftgauge.monitoring.access.permissions import OWNER, Access, ForbiddenError
 from driftgauge.monitoring.pulls import landing, previews, pulling, steps
-from driftgauge.monitoring.pulls.remote_steps import as_result
 from driftgauge.sources.connections.source_options import Source
 from driftgauge.timing import rfc3339
 from support.service import refusal
@@ -267,7 +266,7 @@ def test_a_step_from_elsewhere_can_bring_only_its_own_windows_and_no_reference(a
     watch(api, ORDERS)
     api.tick()
     step = pulling.start(api.database, "m", api.now, remote=True).step
-    result = {"ticket": step.ticket, **as_result(steps.take_step(step, 60, api.settings))}
+    result = {"ticket": step.ticket, **steps.as_result(steps.take_step(step, 60, api.settings))}
     first = result["windows"][0]
     for wrong in (
         {"windows": [first | {"start": rfc3339(day(3))}]},

@@ -1,8 +1,7 @@
 """What `driftgauge pull` sends for a step: profiles, and never rows."""
 
-from base64 import b64encode
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AwareDatetime, Base64Bytes, BaseModel, ConfigDict, Field
 
@@ -17,7 +16,6 @@ from driftgauge.profiles.encoding import decode
 from driftgauge.sources.connections.declared import is_declared
 from driftgauge.store import Database
 from driftgauge.tables import Habits, Limits
-from driftgauge.timing import rfc3339
 
 
 class PulledWindow(BaseModel):
@@ -39,19 +37,6 @@ class StepResult(BaseModel):
     reference: Base64Bytes | None = None
     windows: list[PulledWindow] = Field([], max_length=MOST_WINDOWS)
     file_habits: dict[str, str] = Field({}, description="What the files showed of how numbers and dates are written.")
-
-
-def as_result(found: Found) -> dict[str, Any]:
-    def text(profile: Profile) -> str:
-        return b64encode(profile.to_bytes()).decode()
-
-    windows = [
-        {"start": rfc3339(start), "digest": found.digests[start], "profile": text(profile)}
-        for start, profile in found.windows.items()
-    ]
-    shown = {habit: way for habit, way in found.habits.shown.items() if way}
-    reference = found.reference and text(found.reference)
-    return {"until": rfc3339(found.until), "reference": reference, "windows": windows, "file_habits": shown}
 
 
 def require_puller(database: Database, name: str, access: Access) -> None:

@@ -1,11 +1,13 @@
 """One step of a pull: from a source's rows to profiles. The server and `driftgauge pull` both run this."""
 
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import chain
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -44,6 +46,21 @@ class Found:
     windows: dict[datetime, Profile] = field(default_factory=dict)
     digests: dict[datetime, str] = field(default_factory=dict)
     habits: Habits = field(default_factory=Habits)
+
+
+def as_result(found: Found) -> dict[str, Any]:
+    """As `driftgauge pull` sends it."""
+
+    def text(profile: Profile) -> str:
+        return b64encode(profile.to_bytes()).decode()
+
+    windows = [
+        {"start": rfc3339(start), "digest": found.digests[start], "profile": text(profile)}
+        for start, profile in found.windows.items()
+    ]
+    shown = {habit: way for habit, way in found.habits.shown.items() if way}
+    reference = found.reference and text(found.reference)
+    return {"until": rfc3339(found.until), "reference": reference, "windows": windows, "file_habits": shown}
 
 
 class _Crowded(Exception):
