@@ -11,6 +11,7 @@ import driftgauge
 from driftgauge import InputError, Profile
 from driftgauge.profiles.kinds.embedding import folded
 from driftgauge.profiles.kinds.text import TextSummary
+from driftgauge.profiles.text_forms import FORMS, forms_of
 from driftgauge.profiles.words import wording_of
 from support.prose import some, texts, vectors
 
@@ -143,3 +144,25 @@ def test_a_damaged_profile_is_refused_or_can_be_judged():
             driftgauge.compare(Profile.from_bytes(bytes(damaged)), sound).to_html()
             refused -= 1
     assert 20 < refused < 150
+
+
+def test_a_text_has_every_form_whose_pattern_it_matches():
+    pieces = [
+        "plain.",
+        "café",
+        "“😀”",
+        "Привет",
+        "Ωμέγα",
+        "مرحبا",
+        "שלום",
+        "नमस्ते",
+        "สวัสดี",
+        "かな",
+        "안녕",
+        "你好",
+        "cafÃ©",
+    ]
+    cells = pl.Series([None, *pieces, *(f"{one} {other}" for one in pieces for other in pieces)])
+    bits = forms_of(cells)
+    for place, form in enumerate(FORMS.values()):
+        assert (bits >> place & 1).tolist() == cells.str.contains(form.pattern).fill_null(False).to_list(), form.words

@@ -56,18 +56,28 @@ FORMS = {
 BITS = 1 << np.arange(len(FORMS))
 
 
+_PLAIN = [name for name, form in FORMS.items() if not form.foreign]
+# Most texts that are not plain ASCII have only accents or symbols. One search shows that they have none of these.
+_RARE = [name for name, form in FORMS.items() if form.foreign and name != "accented"]
+_ANY_RARE = "|".join(FORMS[name].pattern for name in _RARE)
+
+
 def forms_of(texts: pl.Series) -> np.ndarray:
-    bits = np.zeros(len(texts), np.uint32)
-    foreign = (texts.str.len_bytes() > texts.str.len_chars()).arg_true()
-    for places, cells, are_foreign in ((slice(None), texts, False), (foreign.to_numpy(), texts[foreign], True)):
-        terms = [
-            pl.first().str.contains(form.pattern).cast(pl.UInt32).alias(name) * (1 << place)
-            for place, (name, form) in enumerate(FORMS.items())
-            if form.foreign == are_foreign
-        ]
-        if len(cells):
-            bits[places] |= cells.to_frame().select(pl.sum_horizontal(terms)).to_series().to_numpy()
+    bits = _bits_of(texts, _PLAIN)
+    if len(foreign := (texts.str.len_bytes() > texts.str.len_chars()).arg_true()):
+        bits[foreign] |= _bits_of(texts[foreign], ["accented"])
+        if len(rare := foreign.filter(texts[foreign].str.contains(_ANY_RARE))):
+            bits[rare] |= _bits_of(texts[rare], _RARE)
     return bits
+
+
+def _bits_of(texts: pl.Series, names: list[str]) -> np.ndarray:
+    terms = [
+        pl.first().str.contains(form.pattern).cast(pl.UInt32).alias(name) * (1 << place)
+        for place, (name, form) in enumerate(FORMS.items())
+        if name in names
+    ]
+    return texts.to_frame().select(pl.sum_horizontal(terms)).to_series().to_numpy().astype(np.uint32)
 
 
 def form_counts(bits: np.ndarray) -> np.ndarray:

@@ -41,14 +41,18 @@ class Wording(NamedTuple):
     common_texts: dict[int, str]
 
 
-def bucket_of(word: str) -> int:
-    return crc32(word[:_STEM].encode()) % BUCKETS + 1
+def buckets_of(words: pl.Series) -> np.ndarray:
+    return _hashed(words.str.head(_STEM), BUCKETS)
+
+
+def _hashed(texts: pl.Series, highest: int) -> np.ndarray:
+    return np.fromiter(map(crc32, texts.cast(pl.Binary).to_list()), np.int64, len(texts)) % highest + 1
 
 
 def wording_of(texts: pl.Series) -> Wording:
     """A null has no words, and the fingerprint 0."""
     blanked = _abridged(texts.fill_null("").str.strip_chars().str.replace_all(_PRIVATE, BLANK))
-    prints = np.fromiter(map(crc32, blanked.cast(pl.Binary)), np.int64, len(texts)) % FINGERPRINTS + 1
+    prints = _hashed(blanked, FINGERPRINTS)
     prints[texts.is_null().to_numpy()] = 0
     _, firsts, copies, counts = np.unique(prints, return_index=True, return_inverse=True, return_counts=True)
     fewest = max(FEWEST_ROWS, SMALLEST_SHARE * len(texts))
@@ -76,14 +80,14 @@ def _words_of(texts: pl.Series, fewest: float) -> tuple[np.ndarray, dict[str, in
         texts = texts.str.replace_all(f"[{UNSPACED}]+", " $0 ").str.replace_all(f"[{UNSPACED}]", "$0 $0")
     lists = texts.str.extract_all(rf"[\p{{L}}\p{{M}}]+|{BLANK}")
     rows, found = np.arange(len(texts)).repeat(lists.list.len().to_numpy()), lists.explode().drop_nulls()
-    distinct = found.unique(maintain_order=True)
-    names = distinct.to_list()
-    places = found.replace_strict(distinct, np.arange(len(names)), return_dtype=pl.Int64).to_numpy() if names else rows
+    names = found.unique(maintain_order=True)
+    places = found.cast(pl.Enum(names)).to_physical().to_numpy()
     rows, places = np.divmod(_sorted_set(rows * len(names) + places), max(1, len(names)))
     counts = np.bincount(places, minlength=len(names))
-    common = {names[at]: int(counts[at]) for at in (counts >= fewest).nonzero()[0] if len(names[at]) <= LONGEST_WORD}
+    named = (counts >= fewest) & (names.str.len_chars() <= LONGEST_WORD).to_numpy()
+    common = dict(zip(names.filter(named), counts[named].tolist(), strict=True))
     common.pop(BLANK, None)
-    buckets = np.fromiter(map(bucket_of, names), np.int64, len(names))[places]
+    buckets = buckets_of(names)[places]
     rows, buckets = np.divmod(_sorted_set(rows * (BUCKETS + 1) + buckets), BUCKETS + 1)
     return as_rows(np.bincount(rows, minlength=len(texts)), buckets), dict(sorted(common.items()))
 

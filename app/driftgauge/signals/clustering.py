@@ -132,11 +132,13 @@ class Clustering:
         sides = ~self.is_current, self.is_current
         return np.array([np.bincount(self._cells[celled & side], minlength=size) for side in sides])
 
-    def cells(self, cluster_name: Callable[[int], str], charts: Callable[[], dict[str, Any]]) -> ClusterCells:
+    def cells(self, cluster_names: Callable[[int], list[str]], charts: Callable[[], dict[str, Any]]) -> ClusterCells:
+        """`cluster_names` is given the number of clusters."""
         used = np.flatnonzero(self.counts.sum(axis=0)).tolist()
 
         def names() -> list[str]:
-            return [cluster_name(cell) if cell < self._count else self._odd[cell - self._count] for cell in used]
+            every = [*cluster_names(self._count), *self._odd]
+            return [every[cell] for cell in used]
 
         return ClusterCells(self.counts[0, used], self.counts[1, used], names, charts)
 

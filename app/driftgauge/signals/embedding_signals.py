@@ -54,7 +54,7 @@ class EmbeddingPair(ClusteredPair):
         self.clustering = Clustering(
             is_current, keys, (norms > 0) & (dimensions == reference.dimension), odd, self._points
         )
-        self.cells = self.clustering.cells(lambda cluster: f"cluster {cluster + 1}", self._charts)
+        self.cells = self.clustering.cells(lambda count: [f"cluster {at + 1}" for at in range(count)], self._charts)
 
     def _points(self, rows: Counts) -> tuple[np.ndarray, Floats]:
         """Seen from their centre, since many models put all their vectors into a narrow cone.

@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from driftgauge.estimators import Tuning
 from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.profiles.kinds.sampled_rows import stacked
 from driftgauge.profiles.kinds.text import TextSummary
 from driftgauge.profiles.text_forms import BITS, FORMS
-from driftgauge.profiles.words import BLANK, BUCKETS, LONGEST_QUOTE, bucket_of
+from driftgauge.profiles.words import BLANK, BUCKETS, LONGEST_QUOTE, buckets_of
 from driftgauge.report import FindingKind, Panel
 from driftgauge.signals.clustering import (
     SHARE_FLOOR,
@@ -59,7 +60,7 @@ class TextPair(ClusteredPair):
             odd[f"texts of {counted(self.spike, 'character')}"] = self.lengths == self.spike
         is_current = np.arange(len(sample)) >= len(reference.sample)
         self.clustering = Clustering(is_current, prints, self.filled, odd, self._points)
-        self.cells = self.clustering.cells(self._cluster_name, self._charts)
+        self.cells = self.clustering.cells(self._cluster_names, self._charts)
 
     def _points(self, rows: Counts) -> tuple[Any, Floats]:
         """TF-IDF. A word that only one row has adds to that row's length, but is like no other."""
@@ -70,36 +71,38 @@ class TextPair(ClusteredPair):
         shared = max(1, min(_MOST_COMPARED_WORDS, np.count_nonzero(counts > 1)))
         return uses[:, np.sort((-counts).argsort(kind="stable")[:shared])], np.zeros(len(rows))
 
-    def rows_with(self, rows: np.ndarray) -> Floats:
-        """For each bucket, how many of these rows have it."""
-        return self.uses.T @ rows.astype(np.float64)  # type: ignore[no-any-return]
-
     @cached_property
-    def _names(self) -> dict[int, str]:
-        """The commonest word of each bucket that has a name."""
-        words = self.reference.common_words | self.current.common_words
-        return {bucket_of(word): word for word in sorted(words, key=lambda word: (words[word], word))}
+    def _named(self) -> tuple[list[str], Any]:
+        """The commonest word of each bucket that has a name, and for each of those the sampled rows that have it."""
+        counts = self.reference.common_words | self.current.common_words
+        words = sorted(counts, key=lambda word: (counts[word], word))
+        names = dict(zip(buckets_of(pl.Series(words, dtype=pl.String)).tolist(), words, strict=True))
+        return list(names.values()), self.uses[:, np.array(list(names), np.int64)].T.astype(np.float64)
 
     def telling_words(self, rows: np.ndarray, others: np.ndarray) -> list[str]:
         """Up to three named words that are far commoner in `rows` than in `others`."""
-        named = np.array(list(self._names), np.int64)
-        inside, outside = self.rows_with(rows)[named], self.rows_with(others)[named]
-        ratio = (inside + 0.5) / max(1, rows.sum()) / ((outside + 1) / max(1, others.sum()))
-        merit = np.where((inside >= 3) & (ratio > 1.5), inside * np.log(ratio) ** 2, 0)
-        return [self._names[named[at]] for at in (-merit).argsort(kind="stable")[:3] if merit[at]]
+        return self._telling_words(rows[:, None], others[:, None])[0]
 
-    def _cluster_name(self, cluster: int) -> str:
-        rows = np.zeros(len(self.filled), bool)
-        rows[self.clustering.distinct[self.clustering.clusters == cluster]] = True
-        words = self.telling_words(rows, self.filled & ~rows)
-        return f"subject {cluster + 1}" + (f" ({', '.join(words)})" if words else "")
+    def _telling_words(self, rows: np.ndarray, others: np.ndarray) -> list[list[str]]:
+        """For each column of `rows`, against the same of `others`."""
+        names, uses = self._named
+        inside, outside = uses @ rows, uses @ others
+        ratio = (inside + 0.5) / rows.sum(axis=0).clip(1) / ((outside + 1) / others.sum(axis=0).clip(1))
+        merits = np.where((inside >= 3) & (ratio > 1.5), inside * np.log(ratio) ** 2, 0).T
+        return [[names[at] for at in (-merit).argsort(kind="stable")[:3] if merit[at]] for merit in merits]
+
+    def _cluster_names(self, count: int) -> list[str]:
+        rows = np.zeros((len(self.filled), count), bool)
+        rows[self.clustering.distinct, self.clustering.clusters] = True
+        told = self._telling_words(rows, self.filled[:, None] & ~rows)
+        return [f"subject {at}" + (f" ({', '.join(words)})" if words else "") for at, words in enumerate(told, 1)]
 
     def _charts(self) -> dict[str, Any]:
-        named, is_current = np.array(list(self._names), np.int64), self.clustering.is_current
+        (names, uses), is_current = self._named, self.clustering.is_current
         sides = self.filled & ~is_current, self.filled & is_current
-        before, after = (self.rows_with(side)[named] / max(1, side.sum()) for side in sides)
+        before, after = (uses @ side / max(1, side.sum()) for side in sides)
         shown = (-np.abs(gains(before, after))).argsort(kind="stable")[:_SHOWN_WORDS]
-        words = _panel("Words that changed most", [self._names[at] for at in named[shown]], before[shown], after[shown])
+        words = _panel("Words that changed most", [names[at] for at in shown], before[shown], after[shown])
         lengths = self.reference.lengths, self.current.lengths
         edges = np.unique(lengths[0].quantiles([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98]))
         shares = (np.diff(side.at_most(edges), prepend=0, append=side.count) / side.count for side in lengths)
@@ -189,7 +192,7 @@ def _unseen_words(pair: TextPair) -> Signal:
     clustering = pair.clustering
     lone = np.zeros(len(pair.filled), bool)
     lone[np.unique(clustering.keys * 2 + clustering.is_current, return_index=True)[1]] = True
-    seen = pair.rows_with(lone & ~clustering.is_current)
+    seen = pair.uses.T @ (lone & ~clustering.is_current)
     unseen = np.where(clustering.is_current, pair.uses @ (seen == 0), pair.uses @ (seen == 1))
     strange = unseen > 0.6 * np.diff(pair.uses.indptr)
     shares = clustering.shares(strange, pair.filled & lone)
