@@ -47,9 +47,11 @@ class ClassCounts:
         """None if these cannot be classes: they are fractions, or too many."""
         if (classes != np.floor(classes)).any():
             return None
-        distinct, places = np.unique(classes, return_inverse=True)
-        totals = (np.bincount(places, own, len(distinct)).astype(np.int64) for own in counts)
-        return cls(distinct, *totals) if len(distinct) <= MOST_CLASSES else None
+        distinct = np.unique(classes)
+        if len(distinct) > MOST_CLASSES:
+            return None
+        places = distinct.searchsorted(classes)
+        return cls(distinct, *(np.bincount(places, own, len(distinct)).astype(np.int64) for own in counts))
 
     @classmethod
     def of(cls, rows: Outcomes) -> Self | None:

@@ -109,7 +109,11 @@ class Outcomes:
         return len(self.ids)
 
     def __getitem__(self, rows: Any) -> "Outcomes":
-        return Outcomes(*(array[rows] for array in self._arrays))
+        if isinstance(rows, slice):
+            return Outcomes(*(array[rows] for array in self._arrays))
+        places = rows.nonzero()[0] if rows.dtype == bool else rows
+        # Indexing is several times slower than `take` for the rows of a narrow matrix.
+        return Outcomes(*(array.take(places, axis=0) for array in self._arrays))
 
     @property
     def is_labelled(self) -> np.ndarray:

@@ -17,23 +17,31 @@ _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 # Among numbers these mean null. Among words they are classes like any other.
 _NAMES_OF_NOTHING = ["none", "nil", "missing"]
 _UUID = r"^[0-9A-F]{8}(-[0-9A-F]{4}){3}-[0-9A-F]{12}$"
+# How every id begins that `_tidy_ids` would change.
+_MAY_BE_UNTIDY = r"^(?:-?\d+[.,e]|[0-9A-F]{8}-)"
 # The bytes of this many ids stay in the processor's cache.
 _BLOCK_ROWS = 2**11
 
 
 def hashed_ids(values: pl.Series) -> Counts:
     """Positive numbers, or `NO_ID` for a null. 7, "7" and 7.0 are one id, and "007" is another."""
-    text = as_text(values)
+    text, filled = as_text(values), values.is_not_null()
     if not values.dtype.is_integer():
-        text = text.str.strip_chars().str.replace(r"^(-?\d+)(\.0+|,0)$", "$1")
-        # R writes 100000 as 1e+05. A spreadsheet's 1.23457E+11 has lost digits, so it must find no row.
-        numbers = text.str.extract(r"^(-?\d(\.\d+)?e\+\d\d)$").cast(pl.Float64, strict=False)
-        text = as_text(numbers).zip_with(numbers.is_not_null(), text)
-        text = text.str.to_lowercase().zip_with(text.str.contains(_UUID).fill_null(False), text)
-    filled = is_filled(text, spelled_nulls=True)
+        text = text.str.strip_chars()
+        if len(untidy := text.str.contains(_MAY_BE_UNTIDY).arg_true()):
+            text = text.scatter(untidy, _tidy_ids(text[untidy]))
+        filled = is_filled(text, spelled_nulls=True)
     hashes = np.full(len(values), NO_ID)
     hashes[filled.to_numpy()] = _hashed_texts(text.filter(filled))
     return hashes
+
+
+def _tidy_ids(text: pl.Series) -> pl.Series:
+    text = text.str.replace(r"^(-?\d+)(\.0+|,0)$", "$1")
+    # R writes 100000 as 1e+05. A spreadsheet's 1.23457E+11 has lost digits, so it must find no row.
+    numbers = text.str.extract(r"^(-?\d(\.\d+)?e\+\d\d)$").cast(pl.Float64, strict=False)
+    text = as_text(numbers).zip_with(numbers.is_not_null(), text)
+    return text.str.to_lowercase().zip_with(text.str.contains(_UUID).fill_null(False), text)
 
 
 def stand_in_ids(seed: int, rows: int) -> Counts:
@@ -53,14 +61,18 @@ def class_codes(table: Table, name: str | None) -> Floats:
     words = column.unparsable
     if not column.values.count() and not table.columns[name].dtype.is_numeric():
         text = as_text(table.columns[name])
-        named = text.str.strip_chars().str.to_lowercase().is_in(_NAMES_OF_NOTHING).fill_null(False)
-        words = text.zip_with(named, text.clear(1) if words is None else words)
+        distinct = text.drop_nulls().unique()
+        if len(named := distinct.filter(distinct.str.strip_chars().str.to_lowercase().is_in(_NAMES_OF_NOTHING))):
+            words = text.zip_with(
+                text.is_in(named.implode()).fill_null(False), text.clear(1) if words is None else words
+            )
     if words is not None and words.count():
-        labels = as_labels(words)
-        distinct = labels.drop_nulls().unique()
-        flags = distinct.str.to_lowercase().replace_strict(_FLAGS, default=None).to_numpy()
-        own = np.where(np.isnan(flags), _FIRST_WORD * (1 + (_hashed_texts(distinct) >> 11) / 2**52), flags)
-        found = labels.replace_strict(distinct, pl.Series(own), default=None).to_numpy()
+        distinct = words.drop_nulls().unique()
+        labels = as_labels(distinct)
+        distinct, labels = distinct.filter(labels.is_not_null()), labels.drop_nulls()
+        flags = labels.str.to_lowercase().replace_strict(_FLAGS, default=None).to_numpy()
+        own = np.where(np.isnan(flags), _FIRST_WORD * (1 + (_hashed_texts(labels) >> 11) / 2**52), flags)
+        found = words.replace_strict(distinct, pl.Series(own), default=None).to_numpy()
         codes = np.where(np.isnan(found), codes, found)
     return codes + 0.0  # -0 is the class 0.
 
@@ -78,9 +90,9 @@ def is_word(codes: Floats) -> np.ndarray:
 def _hashed_texts(texts: pl.Series) -> Counts:
     """Tabulation hashing: the sum of a scrambled number for each byte in its place. No text may be empty."""
     sums = [np.empty(0, np.uint64)]
+    all_lengths = texts.str.len_bytes().to_numpy().astype(np.int64)
     for start in range(0, len(texts), _BLOCK_ROWS):
-        block = texts.slice(start, _BLOCK_ROWS)
-        lengths = block.str.len_bytes().to_numpy().astype(np.int64)
+        block, lengths = texts.slice(start, _BLOCK_ROWS), all_lengths[start : start + _BLOCK_ROWS]
         starts = lengths.cumsum() - lengths
         data = np.frombuffer(block.str.join("").item().encode(), np.uint8)
         places = np.arange(len(data)) - starts.repeat(lengths)
