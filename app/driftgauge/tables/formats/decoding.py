@@ -20,8 +20,13 @@ def as_utf8(blocks: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:
             yield block
         else:
             encoding, blocks = _encoding_of(block), chain([block], blocks)
+    decoder, is_utf8 = codecs.getincrementaldecoder(encoding)(), codecs.lookup(encoding).name == "utf-8"
     try:
-        yield from map(str.encode, codecs.iterdecode(blocks, encoding))
+        for block in blocks:
+            text = decoder.decode(block)
+            yield block if is_utf8 else text.encode()
+        if text := decoder.decode(b"", final=True):
+            yield text.encode()
     except UnicodeError as error:
         raise InputError(f"The file is not {encoding} ({error}). Correct `encoding`.", field="encoding") from None
 

@@ -223,7 +223,7 @@ def _split(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
     rows, ends = [], []
     with suppress(csv.Error):
         for row in reader:
-            rows.append([cell.strip() for cell in row] or [""])
+            rows.append(list(map(str.strip, row)) or [""])
             ends.append(reader.line_num)
     return rows, ends
 

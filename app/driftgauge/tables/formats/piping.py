@@ -14,11 +14,7 @@ class _Pickler(pickle.Pickler):
         """A series pickles itself by copying, on both sides. As Arrow, it only points to its buffers."""
         if not isinstance(held, pl.Series):
             return NotImplemented
-        return _series_of, (held.to_frame().to_arrow(compat_level=pl.CompatLevel.newest()),)
-
-
-def _series_of(arrow: Any) -> pl.Series:
-    return pl.DataFrame(arrow).to_series().alias("")
+        return pl.Series, (held.name, held.to_arrow(compat_level=pl.CompatLevel.newest()))
 
 
 def send(held: object, pipe: IO[bytes]) -> None:
