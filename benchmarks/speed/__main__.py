@@ -30,12 +30,13 @@ TABLES = [
         ["Measured"],
         [service.batches, service.single_rows, service.stored_windows, service.many_monitors, service.paging],
     ),
+    ("Over HTTP", ["Measured"], [features.over_http]),
     ("Rules", ["Measured"], [rule_checks.rules, rule_checks.repeats]),
     ("Causes", ["Measured"], [searching.causes]),
     ("Sources", ["Measured"], [pulling.pulls]),
     ("Text and embeddings", ["Measured"], [unstructured.text_and_embeddings]),
     ("Models", ["Measured"], [model_checks.models]),
-    ("Each feature", [f"{rows:,} rows" for rows in features.SIZES], [features.features]),
+    ("Each feature", list(features.SCALES), [features.features]),
 ]
 
 names = [section.__name__ for *_, sections in TABLES for section in sections]

@@ -277,7 +277,7 @@ def test_the_client_is_loaded_on_demand_and_without_the_server():
     script = (
         "import sys, driftgauge; assert 'httpx2' not in sys.modules; driftgauge.Client; "
         "import driftgauge.cli.send, driftgauge.cli.alerts; "
-        "assert not {'fastapi', 'sqlalchemy'} & sys.modules.keys()"
+        "assert not {'fastapi', 'sqlalchemy', 'scipy.stats'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
+import scipy  # Its parts load when they are first used. Every client would wait half a second for `stats`.
 from pydantic import BaseModel, ConfigDict, Field
-from scipy import stats
-from scipy.optimize import minimize
 
 from driftgauge.errors import InputError
 from driftgauge.profiles.kinds.column_summary import Floats
@@ -52,7 +51,7 @@ class Binomial(_Model):
         n = self.n or max(1, int(sample.max()))
         p = float(sample.mean()) / n if self.p is None else self.p
         # scipy's pmf overflows for a subnormal p; its logarithm does not.
-        return _discrete(sample, np.exp(stats.binom.logpmf(np.arange(n + 1), n, p)), {"n": n, "p": p})
+        return _discrete(sample, np.exp(scipy.stats.binom.logpmf(np.arange(n + 1), n, p)), {"n": n, "p": p})
 
 
 class Poisson(_Model):
@@ -64,7 +63,7 @@ class Poisson(_Model):
         rate = float(sample.mean()) if self.rate is None else self.rate
         # Past this outcome the model's mass is below the precision of a float.
         last = int(max(sample.max(), rate + 10 * math.sqrt(rate) + 30))
-        return _discrete(sample, stats.poisson.pmf(np.arange(last + 1), rate), {"rate": rate})
+        return _discrete(sample, scipy.stats.poisson.pmf(np.arange(last + 1), rate), {"rate": rate})
 
 
 class Normal(_Model):
@@ -76,7 +75,7 @@ class Normal(_Model):
         mean = float(sample.mean()) if self.mean is None else self.mean
         freedom = max(1, len(sample) - (self.mean is None))
         std = self.std or math.sqrt(((sample - mean) ** 2).sum() / freedom)
-        return _continuous(sample, stats.norm(mean, std), {"mean": mean, "std": std})
+        return _continuous(sample, scipy.stats.norm(mean, std), {"mean": mean, "std": std})
 
 
 class Gamma(_Model):
@@ -92,7 +91,7 @@ class Gamma(_Model):
             given=(self.shape, self.scale),
             guess=(mean * mean / variance, variance / mean),
         )
-        return _continuous(sample, stats.gamma(shape, scale=scale), {"shape": shape, "scale": scale})
+        return _continuous(sample, scipy.stats.gamma(shape, scale=scale), {"shape": shape, "scale": scale})
 
 
 class Beta(_Model):
@@ -109,7 +108,7 @@ class Beta(_Model):
             given=(self.a, self.b),
             guess=(mean * total, (1 - mean) * total),
         )
-        return _continuous(sample, stats.beta(a, b), {"a": a, "b": b})
+        return _continuous(sample, scipy.stats.beta(a, b), {"a": a, "b": b})
 
 
 Model = Annotated[Uniform | Binomial | Poisson | Normal | Gamma | Beta, Field(discriminator="family")]
@@ -152,7 +151,7 @@ def _fit(
     if not len(start):
         return filled(start)
     options: Any = {"xatol": 1e-9, "fatol": 1e-13, "maxiter": 2000}
-    return filled(minimize(loss, start, method="Nelder-Mead", options=options).x)
+    return filled(scipy.optimize.minimize(loss, start, method="Nelder-Mead", options=options).x)
 
 
 def _require_counts(sample: Floats, family: str, largest: int) -> None:
