@@ -96,10 +96,15 @@ class Dependence:
         self._usable = np.isfinite(change) & wanted
         self.size: Floats = np.where(self._usable, change, 0)
 
+    @property
+    def least_noise(self) -> Floats:
+        """What `noise` is for normal columns. It is never less."""
+        return np.sqrt(1 / self._before.rows + 1 / self._after.rows)
+
     @cached_property
     def noise(self) -> Floats:
         variance = np.maximum(self._before.variance, self._after.variance)
-        return np.where(self._usable, np.sqrt(variance * (1 / self._before.rows + 1 / self._after.rows)), np.inf)
+        return np.where(self._usable, np.sqrt(variance) * self.least_noise, np.inf)
 
     def readings(self) -> Iterator[tuple[str, Iterable[tuple[str, float]]]]:
         """Each pair's, under the column whose name sorts first."""

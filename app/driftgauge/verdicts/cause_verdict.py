@@ -1,6 +1,6 @@
 """The verdict on which rows are at fault."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def add_diluted(
     suspects = {
         name: suspect
         for name, scan in scans.items()
-        if columns[name].status == "ok" and (suspect := _diluted(scan, columns[name], standards(name), {name, *moved}))
+        if columns[name].status == "ok" and (suspect := _diluted(scan, columns[name], standards(name), moved))
     }
     for name, suspect in sorted(suspects.items(), key=lambda item: -item[1].split.fit()):
         column = columns[name]
@@ -69,11 +69,15 @@ def add_diluted(
             moved.add(name)
 
 
-def _diluted(scan: Scan, column: ColumnReport, standards: Standards, barred: Collection[str]) -> Suspect | None:
+def _diluted(scan: Scan, column: ColumnReport, standards: Standards, moved: Set[str]) -> Suspect | None:
     # Barring columns takes time, and can only lower the readings.
-    if not (_unusual(scan, standards) and (unusual := _unusual(scan := scan.without(barred), standards))):
+    if not _unusual(scan, standards):
         return None
-    narrowing = Narrowing(scan.paired, scan.target.outcomes, _usual_shift(column), barred)
+    barred = {column.column, *filter(moved.__contains__, scan.paired.cutting)}
+    scan = scan.without(barred)
+    if not (unusual := _unusual(scan, standards)):
+        return None
+    narrowing = Narrowing(scan.paired, scan.target, _usual_shift(column), barred)
     best = narrowing.best(scan.contrasts * np.any(unusual, axis=0))
     suspect = best and Suspect(scan.paired, scan.target, best)
     return suspect if suspect and suspect.steady and suspect.shares.after <= LARGEST_DILUTED else None

@@ -23,16 +23,17 @@ def dependence_findings(block: Dependence, alpha: float, history: History, expla
         return {}
     open_columns = np.array([name not in explained for name in block.names])
     is_open = np.outer(open_columns, open_columns)
-    limits = np.where(is_open, _FLOOR, np.inf)
+    needed = deviations(alpha / len(block.names))
+    limits = np.where(is_open, np.maximum(_FLOOR, needed * block.least_noise), np.inf)
     for first, second in np.argwhere(np.triu(block.size > limits)).tolist():
         key = block.key(first, second)
         # A flag that is seldom raised, such as a holiday, has no usual correlation.
         usual = np.inf if history.is_rare(key) else history.limit(key, 2 * _FLOOR)
-        limits[first, second] = limits[second, first] = max(_FLOOR, usual)
-    # Noise takes longest to work out, so it comes last.
+        limits[first, second] = limits[second, first] = max(limits[first, second], usual)
+    # The true noise takes longest to work out, so it comes last.
     if not (block.size > limits).any():
         return {}
-    limits = np.maximum(limits, deviations(alpha / len(block.names)) * block.noise)
+    limits = np.maximum(limits, needed * block.noise)
     changed = block.size > limits
     blame = np.where(is_open, np.maximum(0, (block.size / block.noise) ** 2 - 1), 0).sum(axis=1)
     findings = {}

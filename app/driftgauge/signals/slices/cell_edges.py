@@ -24,6 +24,14 @@ def cell_edges(was: Floats, now: Floats) -> list[list[float]]:
     return [[0.0] if math.isnan(own[0]) else sorted(set(own)) for own in edges]
 
 
+def rows_in_cells(ordered: Floats, edges: Floats) -> Counts:
+    """The nulls of each column, and then its rows up to each of its `edges` and over the last."""
+    ends = np.full((len(edges), edges.shape[1] + 1), np.inf)
+    ends[:, :-1] = edges
+    below = np.array([column.searchsorted(own, "right") for column, own in zip(ordered, ends, strict=True)])
+    return np.concatenate([ordered.shape[1] - below[:, -1:], below[:, :1], below[:, 1:] - below[:, :-1]], axis=1)
+
+
 def surged(before: Counts, before_rows: Counts | int, after: Counts, after_rows: Counts | int) -> np.ndarray:
     """Whether a count has grown by more than chance would grow any of many."""
     expected = before * after_rows / before_rows

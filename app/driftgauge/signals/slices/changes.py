@@ -15,6 +15,7 @@ from driftgauge.signals.slices.coding import CELLS
 SMALL_SHIFT = 0.24
 # Unchanged rows hardly lower a slice's G if they fill cells of their own, so a smaller slice is given this edge.
 _THRIFT = 0.1
+_ONE, _ENDLESS = np.float32(1), np.float32(np.inf)
 
 
 class Change(NamedTuple):
@@ -29,7 +30,7 @@ class Change(NamedTuple):
         both, rows = counts[:, 0] + counts[:, 1], counts.sum(axis=0)
         entropy = _x_log_x(counts).sum(axis=(0, 1)) - _x_log_x(both).sum(axis=0)
         g = 2 * (entropy - _x_log_x(rows).sum(axis=0) + _x_log_x(rows[0] + rows[1]))
-        return cls(g, np.minimum(both, _ones(both)).sum(axis=0) - 1, rows)
+        return cls(g, both.clip(-_ONE, _ONE).sum(axis=0) - 1, rows)
 
     @property
     def excess(self) -> Floats:
@@ -96,11 +97,7 @@ def tally(outcomes: Counts, sides: Counts, places: Counts | int = 0, size: int =
 
 
 def _x_log_x(counts: Floats) -> Floats:
-    logs = np.log(np.maximum(counts, _ones(counts)))
+    # `clip` is three times as fast as `maximum`.
+    logs: Floats = np.log(counts.clip(_ONE, _ENDLESS))
     logs *= counts
     return logs
-
-
-def _ones(like: Floats) -> Floats:
-    """numpy's `maximum` is three times as fast against an array as against a number."""
-    return np.ones(like.shape[1:], like.dtype)

@@ -18,7 +18,7 @@ from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Floa
 from driftgauge.profiles.kinds.sampled_nulls import SampledNulls
 from driftgauge.profiles.label_counting import FIRST_CODE, NULL_CODE, POOLED_CODE
 from driftgauge.profiles.vocabulary import Vocabulary
-from driftgauge.signals.slices.cell_edges import cell_edges, surged
+from driftgauge.signals.slices.cell_edges import cell_edges, rows_in_cells, surged
 from driftgauge.tables.values.concealing import CONCEALED
 from driftgauge.wording import quoted
 
@@ -32,12 +32,22 @@ class Coded(ABC):
     """`codes` gives the cell of each row, the reference's rows first, and `size` is the number of cells."""
 
     codes: Counts
+    # Each side's rows in each cell.
+    rows: Counts
     size: int
 
     @cached_property
     def outcomes(self) -> Counts:
         """The cells in which a change to this column is measured."""
         return np.minimum(self.codes, CELLS - 1) if self.size > CELLS else self.codes
+
+    @cached_property
+    def totals(self) -> Floats:
+        """The counts of the `outcomes` in all rows, as `tally` gives them."""
+        totals: np.ndarray = np.zeros((CELLS, 2, 1), np.float32)
+        totals[: self.size, :, 0] = self.rows[:, :CELLS].T
+        totals[-1, :, 0] += self.rows[:, CELLS:].sum(axis=1)
+        return totals
 
     @staticmethod
     @abstractmethod
@@ -58,18 +68,20 @@ class CodedNumbers(Coded):
     # What a chart says before each range, if the numbers are not the column's own.
     prefix = ""
 
-    def __init__(self, values: Floats, edges: list[float], codes: Counts) -> None:
+    def __init__(self, values: Floats, edges: list[float], codes: Counts, rows: Counts) -> None:
         self.values, self.edges, self.codes, self.size = values, edges, codes, len(edges) + 2
+        self.rows = rows[:, : self.size]
 
     @classmethod
     def of(cls, values: Floats, before: int) -> list[Self]:
         """`values` has a row for each column, whose first `before` are the reference's. It is used up."""
         _to_one_precision(values, before)
-        edges = cell_edges(np.sort(values[:, :before]), np.sort(values[:, before:]))
+        sides = np.sort(values[:, :before]), np.sort(values[:, before:])
+        edges = cell_edges(*sides)
         # With so few edges, comparing with each is ten times as fast as a binary search.
         padded = np.array(list(zip_longest(*edges, fillvalue=math.inf)))
         codes = (values > padded[..., None]).view(np.uint8).sum(axis=0, dtype=np.uint8) + ~np.isnan(values)
-        return list(map(cls, values, edges, codes.astype(np.int64)))
+        return list(map(cls, values, edges, codes, np.stack([rows_in_cells(side, padded.T) for side in sides], axis=1)))
 
     @staticmethod
     @cache
@@ -128,6 +140,8 @@ class CodedLabels(Coded):
         cells = np.full((2, max(len(then), len(counts))), _POOL)
         cells[:, NULL_CODE], cells[[[0], [1]], codes[:, order]] = NULL, np.arange(2, self.size)
         self.codes = np.concatenate([cells[0].take(was), cells[1].take(now)])
+        sides = zip(cells, (then, counts), strict=True)
+        self.rows = np.array([np.bincount(own[: len(rows)], rows, self.size) for own, rows in sides], np.int64)
 
     def label(self, cell: int) -> str | None:
         return None if cell == NULL else self.labels[cell - 2]

@@ -112,7 +112,7 @@ class Suspect:
 
     def cause(self) -> Cause:
         where, share = self.slice.where, self.shares.after
-        numeric = [isinstance(self.paired.cutting[condition.column], CodedNumbers) for condition in where]
+        numeric = [condition.column in self.paired.numbers for condition in where]
         words, sql = (
             [write(condition, numeric=flag) for condition, flag in zip(where, numeric, strict=True)]
             for write in (condition_in_words, condition_in_sql)
@@ -140,8 +140,8 @@ def locate(
     """The slice that holds the scanned change, if one does. `drifted` are the other columns that changed."""
     paired, target, contrasts, _ = scan
     # When a number has drifted, its ranges no longer hold the rows that they did.
-    barred = {*barred, *(name for name in drifted if isinstance(paired.cutting.get(name), CodedNumbers))}
-    best = Narrowing(paired, target.outcomes, usual_shift, barred, drifted).best(contrasts)
+    barred = {*barred, *filter(drifted.__contains__, paired.numbers)}
+    best = Narrowing(paired, target, usual_shift, barred, drifted).best(contrasts)
     suspects = [Suspect(paired, target, best)] if best else []
     suspects += [Suspect(paired, target, one, new=True) for one in newcomers(paired, barred)]
     # A slice that holds less of the change than the rest does is not why the column drifted.

@@ -9,7 +9,7 @@ from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.report import Mix
 from driftgauge.signals.signal import Shares
 from driftgauge.signals.slices.changes import Change, tally
-from driftgauge.signals.slices.coding import CELLS, Coded, CodedNumbers
+from driftgauge.signals.slices.coding import CELLS, Coded
 from driftgauge.signals.slices.conditions import column_in_words
 from driftgauge.signals.slices.paired_rows import PairedRows
 
@@ -25,7 +25,7 @@ _NO_TWIN = 1.5
 
 def find_mix(paired: PairedRows, target: Coded, barred: Collection[str], usual_shift: float) -> Mix | None:
     """The reference is reweighted to each other column's current mix (direct standardisation), and compared again."""
-    change = Change.of(tally(target.outcomes, paired.sides))
+    change = Change.of(target.totals)
     if change.excess < _CLEAR or not paired.cutting:
         return None
     before, after = paired.cell_rows.astype(np.float32)
@@ -35,8 +35,8 @@ def find_mix(paired: PairedRows, target: Coded, barred: Collection[str], usual_s
 
     # An effect changes no more than its cause, so two columns never explain each other.
     own = paired.own_excess
-    margins = [_NO_TWIN if isinstance(column, CodedNumbers) else 1 for column in paired.cutting.values()]
-    fits = (own > change.excess * margins) & [name not in barred for name in paired.cutting]
+    margins = [np.inf if name in barred else _NO_TWIN if name in paired.numbers else 1 for name in paired.cutting]
+    fits = own > change.excess * margins
     fits &= by_column(after * (before == 0)) <= _MOST_UNKNOWN * paired.rows[1]
     if not fits.any():
         return None

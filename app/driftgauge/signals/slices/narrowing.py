@@ -11,7 +11,7 @@ import numpy as np
 from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.report import Condition
 from driftgauge.signals.slices.changes import SMALL_SHIFT, Change, Split, tally
-from driftgauge.signals.slices.coding import NULL, CodedLabels, CodedNumbers
+from driftgauge.signals.slices.coding import NULL, Coded, CodedLabels, CodedNumbers
 from driftgauge.signals.slices.paired_rows import PairedRows
 from driftgauge.signals.slices.runs import Run
 
@@ -53,13 +53,13 @@ class Narrowing:
     def __init__(
         self,
         paired: PairedRows,
-        outcomes: Counts,
+        target: Coded,
         usual_shift: float,
         barred: Collection[str],
         suspects: Collection[str] = (),
     ) -> None:
-        self._paired, self._outcomes, self._barred, self._suspects = paired, outcomes, barred, suspects
-        self._totals = tally(outcomes, paired.sides)
+        self._paired, self._barred, self._suspects = paired, barred, suspects
+        self._target, self._outcomes = target, target.outcomes
         # A limit lies far above the shift of an ordinary window.
         self._background = (usual_shift - SMALL_SHIFT) / 2
 
@@ -85,7 +85,7 @@ class Narrowing:
         yield alone, last
         for _ in range(2):
             within = np.flatnonzero(last.chosen)
-            contrasts = self._paired.contrasts_within(self._outcomes, within, self._totals)
+            contrasts = self._paired.contrasts([self._target], within)[0]
             hints = self._hints(contrasts, [last.where[0].column], 1)
             if not hints:
                 return
@@ -110,7 +110,7 @@ class Narrowing:
         return float(fit - (both.terms + ranges / 2) * _cost(fit) - suspected * _SUSPICION * abs(fit))
 
     def _fit(self, inside: Floats) -> Floats:
-        return Split.of(inside, self._totals).fit(self._background)
+        return Split.of(inside, self._target.totals).fit(self._background)
 
     def _fitted(self, run: Run, within: Counts) -> Slice:
         column = self._paired.cutting[run.column]

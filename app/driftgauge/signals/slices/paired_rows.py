@@ -72,6 +72,11 @@ class PairedRows:
         return self.columns(names)
 
     @cached_property
+    def numbers(self) -> set[str]:
+        """The cutting columns that are cut into ranges."""
+        return {name for name, column in self.cutting.items() if isinstance(column, CodedNumbers)}
+
+    @cached_property
     def starts(self) -> list[int]:
         """Where each cutting column's cells begin, when those of all are laid end to end; and where the last ends."""
         return [0, *accumulate(column.size for column in self.cutting.values())]
@@ -79,8 +84,7 @@ class PairedRows:
     @cached_property
     def cell_rows(self) -> Counts:
         """Each side's rows in each of those cells."""
-        sides = np.split(self._places, self.rows[:1], axis=1)
-        return np.array([np.bincount(side.ravel(), minlength=self.starts[-1]) for side in sides])
+        return np.concatenate([np.empty((2, 0), np.int64), *(column.rows for column in self.cutting.values())], axis=1)
 
     @cached_property
     def own_excess(self) -> Floats:
@@ -100,24 +104,20 @@ class PairedRows:
         """The counts in each cell of the cutting columns that `among` flags, and zeros in the others."""
         return tally(outcomes, self.sides, self._places[among], self.starts[-1])
 
-    def contrasts(self, targets: Sequence[Coded]) -> Floats:
-        """For each target, that of each of `runs`."""
-        found = []
+    def contrasts(self, targets: Sequence[Coded], within: Counts | slice = slice(None)) -> Floats:
+        """For each target, that of each of `runs`, or of its rows that are `within`."""
+        places, sides, found = self._places[:, within], self.sides[within], []
         for batch in _batches(targets, 4 * CELLS * len(self.runs)):
-            below = _below([count_rows(target.outcomes, self.sides, self._places, self.starts[-1]) for target in batch])
-            found.append(self._contrasts(below, below[..., self.starts[1], None]))
+            below: np.ndarray = np.zeros((CELLS, 2, len(batch), self.starts[-1] + 1), np.float32)
+            for index, target in enumerate(batch):
+                counts = count_rows(target.outcomes[within], sides, places, self.starts[-1])
+                below[:, :, index, 1:] = counts.cumsum(axis=-1)
+            totals = np.stack([target.totals for target in batch], axis=2)
+            # Most columns fill few of the cells.
+            filled = totals.any(axis=(1, 2, 3))
+            ends = below[filled].take(self.runs.spans, axis=-1, mode="clip")
+            found.append(Split.of(ends[..., 1, :] - ends[..., 0, :], totals[filled]).contrast)
         return np.concatenate(found)
-
-    def contrasts_within(self, outcomes: Counts, within: Counts, totals: Floats) -> Floats:
-        """For each of `runs`, that of its rows which are `within`, against all others."""
-        counts = count_rows(outcomes[within], self.sides[within], self._places.take(within, axis=1), self.starts[-1])
-        return self._contrasts(_below([counts]), totals[:, :, None])[0]  # type: ignore[no-any-return]
-
-    def _contrasts(self, below: Floats, totals: Floats) -> Floats:
-        # Most columns fill few of the cells.
-        filled = totals.any(axis=(1, 2, 3))
-        ends = below[filled].take(self.runs.spans, axis=-1, mode="clip")
-        return Split.of(ends[..., 1, :] - ends[..., 0, :], totals[filled]).contrast
 
     def copies(self, chosen: np.ndarray, target: Coded) -> float:
         """How many times less varied the chosen rows have become, apart from `target`.
@@ -127,28 +127,20 @@ class PairedRows:
         others = self._places[[column is not target for column in self.cutting.values()]]
         sides = [np.flatnonzero(chosen & (self.sides == side)) for side in (0, 1)]
         fewest = min(map(len, sides))
-        before, after = (np.unique(others[:, rows[pick_rows(len(rows), fewest)]], axis=1) for rows in sides)
-        return max(1.0, before.shape[1] / after.shape[1])
+        picked = (others[:, rows[pick_rows(len(rows), fewest)]] for rows in sides)
+        before, after = (len(set(map(np.ndarray.tobytes, cells.T))) for cells in picked)
+        return max(1.0, before / after)
 
     @cached_property
     def _places(self) -> Counts:
-        places = np.empty((len(self.cutting), len(self.sides)), np.int64)
-        for own, column, start in zip(places, self.cutting.values(), self.starts, strict=False):
-            np.add(column.codes, start, out=own)
+        places = np.array([column.codes for column in self.cutting.values()], np.int64)
+        places += np.array(self.starts)[:-1, None]
         return places
 
     def _blanks_are_nulls(self, name: str) -> bool:
         """A sample does not tell nulls from infinities, or from words among numbers."""
         column = self.current.columns[name]
         return column.rows - column.count == column.nulls
-
-
-def _below(counts: Sequence[Counts]) -> Floats:
-    """For each of some targets' counts, along a third axis: their sums up to each place."""
-    below = np.zeros((CELLS, 2, len(counts), counts[0].shape[-1] + 1), np.float32)
-    for index, own in enumerate(counts):
-        below[:, :, index, 1:] = own.cumsum(axis=-1)
-    return below
 
 
 def _batches(items: Sequence[Item], values_each: int) -> list[Sequence[Item]]:
