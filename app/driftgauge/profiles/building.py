@@ -100,8 +100,8 @@ def _summarise(
     # It is the size of the parts that counts: on small ones, threads only fight over the interpreter's lock.
     typical = sum(size * size for size in sizes) // max(1, sum(sizes))
     blocks = _blocks(types, table.rows, pl.thread_pool_size() if typical >= FEWEST_THREADED else 1)
-    jobs: list[Callable[[], Any]] = [*(partial(summarise, names) for names in blocks), count_rows]
-    *done, (seed, distinct) = map_in_threads(call, jobs, values_each=typical)
+    jobs: list[Callable[[], Any]] = [count_rows, *(partial(summarise, names) for names in blocks)]
+    (seed, distinct), *done = map_in_threads(call, jobs, values_each=typical)
     built, summaries = {name: by_part for block in done for name, by_part in block.items()}, {}
     tally = tally_parts(table, layout, types)
     outcomes = Outcomes.read(table, roles, seed) if roles else None

@@ -1,7 +1,7 @@
 """The summary of some rows: one summary for each of their columns."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TypeVar
@@ -49,25 +49,26 @@ class Summary:
     @classmethod
     def merge(cls, parts: Sequence["Summary"], types: Mapping[str, ColumnType]) -> "Summary":
         """A column that only some parts have is null in the rows of the others."""
-        return cls.merge_groups(parts, [range(len(parts))], types)[0]
+        return next(cls.merge_groups(parts, [range(len(parts))], types))
 
     @classmethod
     def merge_groups(
         cls, parts: Sequence["Summary"], places: Sequence[Sequence[int]], types: Mapping[str, ColumnType]
-    ) -> list["Summary"]:
-        """As `merge`, for each list of `places` among the parts. It is quicker where the lists overlap."""
+    ) -> Iterator["Summary"]:
+        """As `merge`, for each list of `places` among the parts in turn. It is quicker where the lists overlap."""
         grouped = [[parts[place] for place in group] for group in places]
         groups = Groups([part.sampled for part in parts], places, list(map(_proportional_picks, grouped)))
-        present = [set[str]().union(*(part.columns for part in group)) for group in grouped]
-        columns = {
-            name: list(KINDS[kind].merge_groups([part.column_as(name, kind) for part in parts], groups))
+        merging = {
+            name: iter(KINDS[kind].merge_groups([part.column_as(name, kind) for part in parts], groups))
             for name, kind in types.items()
-            if any(name in names for names in present)
+            if any(name in part.columns for part in parts)
         }
-        return [
-            cls._of_merged(group, {name: own[index] for name, own in columns.items() if name in present[index]}, picks)
-            for index, (group, picks) in enumerate(zip(grouped, groups.picks, strict=True))
-        ]
+        for group, picks in zip(grouped, groups.picks, strict=True):
+            # With the last group, each column lets go of what the groups shared before the next column starts.
+            source = merging.pop if group is grouped[-1] else merging.__getitem__
+            columns = {name: next(source(name)) for name in list(merging)}
+            own = {name: column for name, column in columns.items() if any(name in part.columns for part in group)}
+            yield cls._of_merged(group, own, picks)
 
     @classmethod
     def _of_merged(

@@ -18,12 +18,14 @@ from driftgauge.profiles.kinds.column_summary import (
     Floats,
     Rows,
     chance_of_a_tie,
+    of_rows,
     unparsable_cells,
 )
 from driftgauge.profiles.kinds.groups import Groups
 from driftgauge.profiles.kinds.sorted_numbers import (
     NOT_FINITE,
     distinct_with_ranks,
+    first_of_each,
     merged_moments,
     merged_ranks,
     moments_of,
@@ -34,6 +36,8 @@ from driftgauge.profiles.stored_fields import MOST_ROWS, as_count, fields_of, re
 from driftgauge.tables import Column, ColumnType, Table, as_labels, read_column, type_column
 
 _FIELDS = ("moments", "nulls", "infinities", "unparsable", "example", "gamma_sums")
+# Columns are sorted and summed together, which saves calls of numpy, while they fit the processor's cache.
+_CACHED_CELLS = 2**16
 _MERGED = attrgetter(
     *("values", "low", "high", "complete", "mean", "squared_deviations", "sample", "unparsable_example"),
     *("count", "nulls", "infinities", "unparsable"),
@@ -192,21 +196,19 @@ class NumericSummary(ColumnSummary):
         values, lows, highs, complete, means, squares, samples, examples, *counts = zip(
             *map(_MERGED, parts), strict=True
         )
-        members, sample = groups.members, np.concatenate(samples)
+        members, picked = groups.members, list(map(np.concatenate(samples).take, groups.rows))
         ranked = merged_ranks(values, [lows] if all(complete) else [lows, highs], members)
         moments = merged_moments(members * counts[0], np.array(means), np.array(squares))
         others = (members @ np.array(counts[1:]).T).tolist()
-        for (distinct, bounds), spread, (nulls, infinities, unparsable), member, rows in zip(
-            ranked, moments, others, members.tolist(), groups.rows, strict=True
+        for (distinct, bounds), spread, (nulls, infinities, unparsable), member, sample in zip(
+            ranked, moments, others, members.tolist(), picked, strict=True
         ):
             example = min(filter(None, compress(examples, member)), default=None)
             low, high, gamma_sums = bounds[0], bounds[0], None
             if not all(compress(complete, member)):
                 zeros, log_sums = zip(*(part.gamma_sums for part in compress(parts, member)), strict=True)
                 high, gamma_sums = bounds[1].copy(), (sum(zeros), sum(log_sums))
-            yield cls(
-                distinct, low, high, *spread, nulls, infinities, unparsable, example, sample.take(rows), gamma_sums
-            )
+            yield cls(distinct, low, high, *spread, nulls, infinities, unparsable, example, sample, gamma_sums)
 
     def shrink(self, points: int, pick: Rows = None) -> Self:
         """Keep about `points` evenly ranked values: both ends, and every value that holds a share of 1/`points`."""
@@ -321,23 +323,31 @@ def summarise_numbers(
     """A summary of these rows of each column. `pick` gives the places of the sample."""
     size = len(columns[0] if rows is None else rows)
     # Fresh memory costs as much as sorting does, unless it is asked for in one piece. What is not used costs nothing.
-    room = iter(np.empty((len(columns), size)))
-    summaries, cells = [], None
-    for column in columns:
-        cells = next(room) if cells is None else cells
-        cells[:] = column if rows is None else column.take(rows)
-        sample = np.empty(0) if pick is None else cells.take(pick)
-        cells.sort()
-        first, infinite, missing = cells.searchsorted(NOT_FINITE).tolist()
-        finite = cells[first:infinite]
-        if infinities := missing - len(finite):
-            sample[np.isinf(sample)] = np.nan
-        values, ranks = distinct_with_ranks(finite)
-        if values is finite and 2 * len(values) > size:
-            cells = None  # They stay where they are.
-        elif values is finite:
+    room, used, together = np.empty((len(columns), size)), 0, max(1, _CACHED_CELLS // max(1, size))
+    summaries = []
+    for start in range(0, len(columns), together):
+        group = [of_rows(column, rows) for column in columns[start : start + together]]
+        cells = room[used : used + len(group)]
+        np.concatenate(group, out=cells.reshape(-1))
+        summaries += (found := _summarise_rows(cells, pick))
+        if any(summary.values.base is room for summary in found):
+            used += len(group)
+    return summaries
+
+
+def _summarise_rows(cells: Floats, pick: Counts | None) -> list[NumericSummary]:
+    """Each row of `cells` is a column, and is sorted in place. One with no ties and few gaps keeps its values there."""
+    samples = np.empty((len(cells), 0)) if pick is None else cells.take(pick, axis=1)
+    samples[np.isinf(samples)] = np.nan
+    cells.sort()
+    spans, size = [row.searchsorted(NOT_FINITE).tolist() for row in cells], cells.shape[1]
+    is_first, summaries = first_of_each(cells), []
+    for row, flags, sample, (first, infinite, missing), moments in zip(
+        cells, is_first, samples, spans, moments_of(cells, spans), strict=True
+    ):
+        values, ranks = distinct_with_ranks(row[first:infinite], flags[first : infinite + 1])
+        if 2 * len(values) <= size and values.base is not None:
             values = values.copy()
-        summaries.append(
-            NumericSummary(values, ranks, ranks, *moments_of(finite), size - missing, infinities, sample=sample)
-        )
+        infinities = missing - infinite + first
+        summaries.append(NumericSummary(values, ranks, ranks, *moments, size - missing, infinities, 0, None, sample))
     return summaries
