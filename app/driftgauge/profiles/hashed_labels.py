@@ -29,18 +29,25 @@ HASH_PREFIX = "[label "
 _HASHED = re.compile(r"\[label [0-9a-f]{12}\]")
 # A numeric column would keep these too, and the column may yet turn out to be one. Their hash would hide nothing.
 _NEVER_HASHED = re.compile(rf"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?|{CONCEALED.pattern}")
+_HASH_BITS = np.uint64(2**64 - 2**16)
 _REVERSED, _DIGITS = itemgetter(slice(None, None, -1)), itemgetter(slice(len(HASH_PREFIX), -1))
 
 
-def keys_of(labels: Sequence[str], hashes: Marks) -> Keys:
-    """The same for a label and for its hash. `hashes` comes from `are_hashed`."""
-    keys, named = np.empty(len(labels), np.uint64), list(compress(labels, (~hashes).tolist()))
-    data = list(map(str.encode, named))
+def keys_of(labels: Sequence[str]) -> tuple[Keys, Marks]:
+    """The key of each, which is the same for a label and for its hash, and whether it is a hash."""
+    hashed = are_hashed(labels)
+    if not np.count_nonzero(hashed):
+        return _keys_of_named(labels), hashed
+    keys, digits = np.empty(len(labels), np.uint64), map(_DIGITS, compress(labels, hashed.tolist()))
+    keys[hashed] = np.frombuffer(bytes.fromhex("0000".join([*digits, ""])), ">u8")
+    keys[~hashed] = _keys_of_named(list(compress(labels, (~hashed).tolist())))
+    return keys, hashed
+
+
+def _keys_of_named(labels: Sequence[str]) -> Keys:
+    data = list(map(str.encode, labels))
     sums = _crc32(data) << 32 | _crc32(map(_REVERSED, data))
-    keys[~hashes] = np.where(_matches(_NEVER_HASHED, named), sums | 1, sums >> 16 << 16)
-    digits = "0000".join([*map(_DIGITS, compress(labels, hashes.tolist())), ""])
-    keys[hashes] = np.frombuffer(bytes.fromhex(digits), ">u8")
-    return keys
+    return np.where(_matches(_NEVER_HASHED, labels), sums | 1, sums & _HASH_BITS)
 
 
 def may_be_hashed(keys: Keys) -> Marks:
@@ -63,7 +70,7 @@ def are_hashed(labels: Sequence[str]) -> Marks:
 
 def checksums(labels: Sequence[str]) -> NDArray[np.uint32]:
     """The same for a label and for its hash."""
-    return checksums_in(keys_of(labels, are_hashed(labels)))
+    return checksums_in(keys_of(labels)[0])
 
 
 def checksums_in(keys: Keys) -> NDArray[np.uint32]:

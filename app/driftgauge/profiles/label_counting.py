@@ -5,14 +5,13 @@ are then read, tidied and concealed, once for all the columns and parts.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from driftgauge.profiles.kinds.column_summary import Counts, Rows
-from driftgauge.profiles.vocabulary import Vocabulary
+from driftgauge.profiles.vocabulary import Vocabulary, run_starts
 from driftgauge.tables import tidy_labels
 from driftgauge.tables.values.spelling import as_text
 
@@ -71,9 +70,8 @@ def count_labels(
 
 def _runs(hashes: Counts) -> _Runs:
     """`hashes` has a row for each column."""
-    ordered, first = np.sort(hashes), np.ones(hashes.shape, bool)
-    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=first[:, 1:])
-    starts = first.ravel().nonzero()[0]
+    ordered = np.sort(hashes)
+    starts = run_starts(ordered).ravel().nonzero()[0]
     counts = np.concatenate([starts, [hashes.size]])[1:] - starts
     return _Runs(ordered.take(starts), starts // max(1, hashes.shape[1]), counts)
 
@@ -89,14 +87,15 @@ class _Cells:
         rows = 2**14
         while len(holders := hashed.head(rows).arg_unique()) < len(distinct):
             rows *= 64
-        labels = tidy_labels([cell or "" for cell in as_text(values.gather(holders)).to_list()])
-        filled = np.fromiter(labels, bool, len(labels))
-        self.vocabulary, places, personal = Vocabulary.of(list(compress(labels, labels)))
-        at = self.find(hashed.to_numpy().view(np.int64)[holders.to_numpy()[filled]])
+        found = holders.to_numpy()
+        cells = as_text(values[found[hashed.to_numpy().view(np.int64)[found].argsort()]])
+        labels = tidy_labels([cell or "" for cell in cells.to_list()])
+        filled = np.fromiter(labels, bool, len(labels)).nonzero()[0]
+        self.vocabulary, places, personal = Vocabulary.of(list(filter(None, labels)))
         self.codes = np.full(len(distinct), NULL_CODE)
-        self.codes[at] = FIRST_CODE + places
+        self.codes[filled] = FIRST_CODE + places
         self.sampled_codes = self.codes.copy()
-        self.sampled_codes[at[personal]] = POOLED_CODE
+        self.sampled_codes[filled[personal]] = POOLED_CODE
 
     def find(self, hashes: Counts) -> Counts:
         """The last bits of a hash mostly tell its place, ten times as fast as a binary search."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import cast
 
 import numpy as np
@@ -11,7 +12,6 @@ from driftgauge.profiles.hashed_labels import (
     HASH_PREFIX,
     Keys,
     Marks,
-    are_hashed,
     hashes_of,
     keys_of,
     may_be_hashed,
@@ -40,13 +40,14 @@ class Vocabulary:
     @staticmethod
     def of(labels: Sequence[str]) -> tuple["Vocabulary", Counts, Marks]:
         """The vocabulary with its personal labels concealed, each label's place in it, and which were personal."""
-        hashed, personal = are_hashed(labels), np.zeros(len(labels), bool)
-        spellings = np.where(hashed, _BLANK, np.array(labels, object))
-        if may_be_personal(spellings[~hashed].tolist()):
-            labels = list(map(concealed, labels))
-            safe = np.where(hashed, _BLANK, np.array(labels, object))
+        keys, hashed = keys_of(labels)
+        spellings, personal = np.array(labels, object), np.zeros(len(labels), bool)
+        if may_be_personal(compress(labels, (~hashed).tolist())):
+            safe = np.array(list(map(concealed, labels)), object)
             spellings, personal = safe, safe != spellings
-        return *_distinct(keys_of(labels, hashed), spellings, hashed), personal
+            keys[personal] = keys_of(safe[personal].tolist())[0]
+        spellings[hashed] = HASH_PREFIX
+        return *_distinct(keys, spellings, hashed), personal
 
     @staticmethod
     def union(parts: Sequence["Vocabulary"]) -> "Vocabulary":
@@ -82,9 +83,9 @@ class Vocabulary:
         return places, self.keys.take(places, mode="clip") == keys if len(self) else np.zeros(len(keys), bool)
 
     def hashing(self, places: Counts) -> "Vocabulary":
-        spellings, hashed = self.spellings.copy(), self.hashed.copy()
-        spellings[places], hashed[places] = _BLANK, True
-        return Vocabulary(self.keys, spellings, hashed)
+        hashed = self.hashed.copy()
+        hashed[places] = True
+        return Vocabulary(self.keys, np.where(hashed, _BLANK, self.spellings), hashed)
 
     def with_names_of(self, other: "Vocabulary") -> "Vocabulary":
         """Itself, unless `other` names a label of which it has the hash."""
@@ -106,8 +107,19 @@ def names_of(keys: Keys, spellings: np.ndarray, hashed: Marks) -> list[str]:
 
 
 def _distinct(keys: Keys, spellings: np.ndarray, hashed: Marks) -> tuple[Vocabulary, Counts]:
-    distinct, places = np.unique(keys, return_inverse=True)
-    source, named = np.empty(len(distinct), np.int64), (~hashed).nonzero()[0]
-    source[places] = np.arange(len(keys))
+    """In the order of their keys, with each key once, and the place there of each."""
+    order, places = keys.argsort(), np.empty(len(keys), np.int64)
+    ordered = keys[order]
+    first = run_starts(ordered)
+    places[order] = first.cumsum() - 1
+    source, named = order[first], (~hashed).nonzero()[0]
     source[places[named]] = named
-    return Vocabulary(distinct, spellings[source], hashed[source]), places
+    return Vocabulary(ordered[first], spellings[source], hashed[source]), places
+
+
+def run_starts(ordered: np.ndarray) -> Marks:
+    """Where each row has another value than just before."""
+    first = np.empty(ordered.shape, bool)
+    first[..., :1] = True
+    np.not_equal(ordered[..., 1:], ordered[..., :-1], out=first[..., 1:])
+    return first

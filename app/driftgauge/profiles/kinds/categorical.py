@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat
+from itertools import accumulate, pairwise, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -143,18 +143,19 @@ class LabelSummary(ColumnSummary):
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:
         vocabulary, places = Vocabulary.placed([part.vocabulary for part in parts])
         counts = _sums(places, np.concatenate([part.counts for part in parts]), len(vocabulary))
-        own = np.split(places, np.cumsum([len(part.counts) for part in parts[:-1]], dtype=int))
-        ceiling = sum(part.ceiling for part in parts)
-        undercounts = np.full(len(vocabulary), ceiling)
-        for part, at in zip(parts, own, strict=True):
-            if part.undercounts is not None:
-                undercounts[at] -= part.ceiling - part.undercounts
+        own = [places[start:end] for start, end in pairwise(accumulate((len(one.counts) for one in parts), initial=0))]
+        undercounts = None
+        if ceiling := sum(part.ceiling for part in parts):
+            undercounts = np.full(len(vocabulary), ceiling)
+            for part, at in zip(parts, own, strict=True):
+                if part.undercounts is not None:
+                    undercounts[at] -= part.ceiling - part.undercounts
         samples = (
             _recoded(part.codes[pick], FIRST_CODE + at) for part, pick, at in zip(parts, picks, own, strict=False)
         )
         count, nulls = sum(part.count for part in parts), sum(part.nulls for part in parts)
         codes = np.concatenate([_NONE, *samples])
-        return cls(vocabulary, counts, count, nulls, codes, ceiling, undercounts if ceiling else None)
+        return cls(vocabulary, counts, count, nulls, codes, ceiling, undercounts)
 
     def shrink(self, points: int, pick: Rows = None) -> Self:
         """The sample pools the labels that few rows share, since each could single out its rows."""

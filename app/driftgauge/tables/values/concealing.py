@@ -14,6 +14,8 @@ _SUSPECT_MARKS = re.compile(r"@|%40|:[\da-fA-F]*:")
 _SUSPECT_DIGITS = re.compile(
     r"\d(?<!\d\d)(?:[\d ()./-]{8}|\d*\.\d+\.\d+\.\d|[\d ]{5,8}[A-D]|\d ?[A-Za-z\d]{4}[\d ]{7})"
 )
+# Neither those patterns nor the secrets' tell these digits apart.
+_LIKE_DIGITS = bytes.maketrans(b"1235678", b"9999999")
 _FORMS = {
     "email": r"(?<![^\s@])[^\s@]+(?:@|%40)(?!\dx\.)(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,}",
     "account": r"\b[A-Za-z]{2}\d\d ?[A-Za-z\d]{4}(?: ?\d){7}(?: ?[A-Z\d]){0,19}\b",
@@ -80,8 +82,9 @@ def shape_of(text: str) -> str:
 
 
 def may_be_personal(labels: Iterable[str]) -> bool:
-    """A quick look, which rules out nearly all columns."""
-    text = "\n".join(labels)
+    """A quick look, which rules out nearly all columns. Labels that differ only in like digits are looked at once."""
+    shapes = b"\xff".join(map(str.encode, labels)).translate(_LIKE_DIGITS).split(b"\xff")  # No text has that byte.
+    text = b"\n".join(dict.fromkeys(shapes)).decode()
     return _is_suspect(text) or bool(_secret_in(text))
 
 
