@@ -10,7 +10,7 @@ import numpy as np
 
 from driftgauge.estimators.cells import DEFAULT_BINS, Cells
 from driftgauge.profiles import LabelSummary
-from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, Marks, checksums_in
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, HASH_PREFIX, Marks, checksums_in
 from driftgauge.profiles.kinds.column_summary import Counts
 from driftgauge.profiles.vocabulary import names_of
 from driftgauge.report import Histogram
@@ -28,17 +28,17 @@ class Tally:
 
     def __init__(self, reference: LabelSummary, current: LabelSummary) -> None:
         self._sides = reference.vocabulary, current.vocabulary
-        self._places, found = reference.vocabulary.find(current.vocabulary.keys)
+        self.current_places, found = reference.vocabulary.find(current.vocabulary.keys)
         self._new = (~found).nonzero()[0]
         self.known, self.unseen_rows = len(reference.counts), 0
         self.before, self.keys = reference.counts, reference.vocabulary.keys
         if new := len(self._new):
-            self._places[self._new] = np.arange(self.known, self.known + new)
+            self.current_places[self._new] = np.arange(self.known, self.known + new)
             self.before = np.concatenate([self.before, np.zeros(new, np.int64)])
             self.keys = np.concatenate([self.keys, current.vocabulary.keys[self._new]])
             self.unseen_rows = int(np.add.reduce(current.counts[self._new]))
         self.after = np.zeros(len(self.keys), np.int64)
-        self.after[self._places] = current.counts
+        self.after[self.current_places] = current.counts
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -49,37 +49,33 @@ class Tally:
         reference, current = self._sides
         spellings = np.concatenate([reference.spellings, current.spellings[self._new]])
         if reference.has_hashes:
-            spellings[self._places[~current.hashed]] = current.spellings[~current.hashed]
+            spellings[self.current_places[~current.hashed]] = current.spellings[~current.hashed]
         return spellings
 
-    @cached_property
-    def hashed(self) -> Marks:
-        reference, current = self._sides
-        hashed = np.concatenate([reference.hashed, current.hashed[self._new]])
-        hashed[self._places] &= current.hashed
-        return hashed
+    def quotable(self, chosen: Marks) -> list[str]:
+        """Those of the `chosen` labels that can be quoted."""
+        spellings, before, after = (each[chosen].tolist() for each in (self.spellings, self.before, self.after))
+        return list(compress(spellings, map(can_quote, spellings, before, after)))
 
-    @cached_property
-    def quotable(self) -> Marks:
-        """Not a hash, nor a label that only a row or two hold on each side."""
-        return (np.maximum(self.before, self.after) >= FEWEST_QUOTED) & ~self.hashed
-
-    def names(self, places: Counts) -> list[str]:
-        """Each of these labels, or its hash."""
-        return names_of(self.keys[places], self.spellings[places], self.hashed[places])
+    def names(self, chosen: Marks) -> list[str]:
+        """Each of the `chosen` labels, or its hash."""
+        spellings = self.spellings[chosen]
+        return names_of(self.keys[chosen], spellings, spellings == HASH_PREFIX)
 
     def in_words(self, at: int) -> str:
-        return quoted(self.spellings[at]) if self.quotable[at] else "a rare label"
+        spelling = self.spellings[at]
+        return quoted(spelling) if can_quote(spelling, self.before[at], self.after[at]) else "a rare label"
 
 
 @dataclass(slots=True)
 class LabelCells(Cells):
     """One cell for each of `labels`, and then the pools of rare labels.
 
-    `labels` are places in `tally`, and `places` gives each of `tally` its cell.
+    `labels` are places in `tally`, with their `spellings`, and `places` gives each of `tally` its cell.
     """
 
     labels: Counts
+    spellings: list[str]
     tally: Tally
     places: Counts
 
@@ -91,20 +87,26 @@ class LabelCells(Cells):
             return self.tally.in_words(self.labels.item(cell))
         inside = self.places == cell
         pool = np.count_nonzero(inside)
-        example = min(self.tally.spellings[inside & self.tally.quotable].tolist(), default=None)
+        example = min(self.tally.quotable(inside), default=None)
         such_as = f" such as {quoted(example)}" if example else ""
         return f"{pool:,} rare labels{such_as}" if pool > 1 else "rare labels"
 
     def histogram(self) -> Histogram:
         """A label that cannot be quoted is shown in the pool."""
-        named = self.tally.quotable[self.labels].nonzero()[0]
-        pooled = len(self.reference) > len(named)
-        reference, current = self.reference[named].tolist(), self.current[named].tolist()
-        if pooled:
-            reference.append(sum(self.reference.tolist()) - sum(reference))
-            current.append(sum(self.current.tolist()) - sum(current))
-        labels = self.tally.spellings[self.labels[named]].tolist() if len(named) else []
-        return Histogram(labels=[*labels, *[None] * pooled], reference=reference, current=current)
+        reference, current = self.reference.tolist(), self.current.tolist()
+        named = list(map(can_quote, self.spellings, reference, current))
+        labels: list[str | None] = list(compress(self.spellings, named))
+        if len(labels) < len(reference):
+            labels.append(None)
+            reference, current = (
+                [*compress(side, named), sum(side) - sum(compress(side, named))] for side in (reference, current)
+            )
+        return Histogram(labels=labels, reference=reference, current=current)
+
+
+def can_quote(spelling: str, before: int, after: int) -> bool:
+    """Not a hash, nor a label that only a row or two hold on each side."""
+    return (before >= FEWEST_QUOTED or after >= FEWEST_QUOTED) and spelling != HASH_PREFIX
 
 
 def label_cells(reference: LabelSummary, current: LabelSummary) -> LabelCells:
@@ -119,7 +121,7 @@ def label_cells(reference: LabelSummary, current: LabelSummary) -> LabelCells:
     enough = rows * _FEWEST_EXPECTED / min(reference.count, current.count) if len(totals) > DEFAULT_BINS else 0.0
     # Shrinking may have dropped a rarer label from one side only.
     sure = rows * 10 * max(reference.error, current.error)
-    labels = _ranked((totals >= math.ceil(max(enough, sure))).nonzero()[0], totals, tally)
+    labels, spellings = _ranked((totals >= math.ceil(max(enough, sure))).nonzero()[0], totals, tally)
     cells, own = len(labels), totals[labels].tolist()
     if rare_rows := rows - sum(own):
         pools = int(min(DEFAULT_BINS, max(1, rare_rows // max(1, 4 * enough))))
@@ -136,18 +138,20 @@ def label_cells(reference: LabelSummary, current: LabelSummary) -> LabelCells:
         places = np.empty(len(totals), np.int64)
     places[labels] = np.arange(len(labels))
 
-    def counts(side: LabelSummary, tallied: Counts) -> Counts:
-        placed = np.bincount(places, tallied, cells)[:cells].astype(np.int64)
+    def counts(side: LabelSummary, at: Counts) -> Counts:
+        placed = np.bincount(at, side.counts, cells)[:cells].astype(np.int64)
         if sure:
             placed[-1] += side.count - placed.sum()  # The last pool also takes whatever is unsure or forgotten.
         return placed
 
-    return LabelCells(counts(reference, tally.before), counts(current, tally.after), labels, tally, places)
+    before, after = counts(reference, places[: tally.known]), counts(current, places.take(tally.current_places))
+    return LabelCells(before, after, labels, spellings, tally, places)
 
 
-def _ranked(found: Counts, totals: Counts, tally: Tally) -> Counts:
-    """Those that get cells of their own: the commonest first, and then in alphabetical order."""
+def _ranked(found: Counts, totals: Counts, tally: Tally) -> tuple[Counts, list[str]]:
+    """Those that get cells of their own, and their spellings: the commonest first, and then in alphabetical order."""
     if not len(found):
-        return found
-    order = np.lexsort((tally.keys[found], tally.spellings[found], -totals[found]))
-    return found[order[:_MOST_LABEL_CELLS]]
+        return found, []
+    spellings = tally.spellings[found]
+    order = np.lexsort((tally.keys[found], spellings, -totals[found]))[:_MOST_LABEL_CELLS]
+    return found[order], spellings[order].tolist()

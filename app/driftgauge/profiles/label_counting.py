@@ -5,6 +5,7 @@ are then read, tidied and concealed, once for all the columns and parts.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from driftgauge.tables.values.spelling import as_text
 # In a sample, a label's code is `FIRST_CODE` more than its place in the vocabulary.
 NULL_CODE, POOLED_CODE, FIRST_CODE = range(3)
 _MOST_BUCKETS = 2**20
+_FIRST_SEARCHED = 2**14
 
 
 class Counted(NamedTuple):
@@ -31,9 +33,9 @@ class Counted(NamedTuple):
 
 
 class _Runs(NamedTuple):
-    """Each distinct hash of each column, with that column's number and how often it has the hash."""
+    """The distinct values of each column in order, with that column's number and how often it has the value."""
 
-    hashes: Counts
+    values: np.ndarray
     columns: Counts
     counts: Counts
 
@@ -41,65 +43,72 @@ class _Runs(NamedTuple):
 def count_labels(
     columns: Sequence[pl.Series], parts: Sequence[Rows], picks: Sequence[Counts]
 ) -> Iterator[list[Counted]]:
-    """For each part, what each column has in it. The columns have one dtype, and every row is in some part."""
-    values = pl.concat(columns)
-    hashed = values.hash()
-    hashes = hashed.to_numpy().view(np.int64).reshape(len(columns), -1)
-    runs = [_runs(hashes if rows is None else hashes.take(rows, axis=1)) for rows in parts]
-    cells = _Cells(values, hashed, _runs(np.concatenate([one.hashes for one in runs])[None]).hashes)
-    # Each column has a slot for each code, so that the columns of a part are counted as one.
-    starts = np.arange(len(columns) + 1) * (FIRST_CODE + len(cells.vocabulary))
-    own_codes = np.empty(starts[-1], np.int64)
-    own_codes[starts[:-1] + NULL_CODE], own_codes[starts[:-1] + POOLED_CODE] = NULL_CODE, POOLED_CODE
-    for rows, pick, one in zip(parts, picks, runs, strict=True):
-        codes = cells.codes[cells.find(one.hashes)]
-        filled = codes.nonzero()[0]
-        slots, places = np.unique((starts[one.columns] + codes)[filled], return_inverse=True)
-        counts = np.bincount(places, one.counts[filled]).astype(np.int64)
-        edges, owners = slots.searchsorted(starts), slots // starts[1]
-        own_codes[slots] = np.arange(FIRST_CODE, FIRST_CODE + len(slots)) - edges[owners]
-        sampled = cells.sampled_codes[cells.find(hashes.take(pick if rows is None else rows[pick], axis=1))]
-        samples, labels = own_codes[sampled + starts[:-1, None]], slots - starts[owners] - FIRST_CODE
-        totals = np.bincount(owners, counts, len(columns)).astype(np.int64).tolist()
-        size, own = len(columns[0] if rows is None else rows), map(slice, edges.tolist(), edges[1:].tolist())
-        yield [
-            Counted(cells.vocabulary.take(labels[span]), counts[span], total, size - total, sample)
-            for span, total, sample in zip(own, totals, samples, strict=True)
-        ]
+    """For each part, what each column has in it. The columns have one dtype."""
+    cells = _Cells(columns)
+    for rows, pick in zip(parts, picks, strict=True):
+        if rows is None:
+            yield list(cells.counted(cells.whole_runs(), cells.coded(cells.hashes.take(pick, axis=1)), len(columns[0])))
+        else:
+            codes = cells.coded(cells.hashes.take(rows, axis=1))
+            yield list(cells.counted(_runs(codes), codes.take(pick, axis=1), len(rows)))
 
 
-def _runs(hashes: Counts) -> _Runs:
-    """`hashes` has a row for each column."""
-    ordered = np.sort(hashes)
+def _runs(values: np.ndarray) -> _Runs:
+    """`values` has a row for each column."""
+    ordered = np.sort(values)
     starts = run_starts(ordered).ravel().nonzero()[0]
-    counts = np.concatenate([starts, [hashes.size]])[1:] - starts
-    return _Runs(ordered.take(starts), starts // max(1, hashes.shape[1]), counts)
+    counts = np.concatenate([starts, [values.size]])[1:] - starts
+    return _Runs(ordered.take(starts), starts // max(1, values.shape[1]), counts)
 
 
 class _Cells:
-    """The distinct cells, in the order of their hashes, and the code of each. In a sample, a personal one is pooled."""
+    """The cells of some columns, with one vocabulary for them all. Arrays of cells have a row for each column."""
 
-    def __init__(self, values: pl.Series, hashed: pl.Series, distinct: Counts) -> None:
-        self._distinct = distinct
-        self._buckets = np.zeros(min(_MOST_BUCKETS, 16 << len(distinct).bit_length()), np.int64)
-        self._buckets[distinct & (len(self._buckets) - 1)] = np.arange(len(distinct))
-        # The search for a row with each hash ends once all are found, which is mostly early.
-        rows = 2**14
-        while len(holders := hashed.head(rows).arg_unique()) < len(distinct):
-            rows *= 64
-        found = holders.to_numpy()
-        cells = as_text(values[found[hashed.to_numpy().view(np.int64)[found].argsort()]])
-        labels = tidy_labels([cell or "" for cell in cells.to_list()])
-        filled = np.fromiter(labels, bool, len(labels)).nonzero()[0]
-        self.vocabulary, places, personal = Vocabulary.of(list(filter(None, labels)))
-        self.codes = np.full(len(distinct), NULL_CODE)
-        self.codes[filled] = FIRST_CODE + places
-        self.sampled_codes = self.codes.copy()
-        self.sampled_codes[filled[personal]] = POOLED_CODE
+    def __init__(self, columns: Sequence[pl.Series]) -> None:
+        values = pl.concat(columns)
+        self.hashes = values.hash().to_numpy().view(np.int64).reshape(len(columns), -1)
+        self._hash_runs = _runs(self.hashes)
+        self._distinct = _runs(self._hash_runs.values[None]).values
+        self._buckets = np.zeros(min(_MOST_BUCKETS, 16 << len(self._distinct).bit_length()), np.int64)
+        self._buckets[self._distinct & (len(self._buckets) - 1)] = np.arange(len(self._distinct))
+        labels = tidy_labels([cell or "" for cell in as_text(values[self._holders()]).to_list()])
+        self._vocabulary, places, personal = Vocabulary.of(list(filter(None, labels)))
+        self._codes = np.full(len(labels), NULL_CODE, np.int32)
+        self._codes[np.fromiter(labels, bool, len(labels))] = FIRST_CODE + places
+        # In a sample, the personal labels are pooled.
+        self._sampled = np.arange(FIRST_CODE + len(self._vocabulary))
+        self._sampled[FIRST_CODE + places[personal]] = POOLED_CODE
 
-    def find(self, hashes: Counts) -> Counts:
+    def _holders(self) -> Counts:
+        """A cell with each distinct hash. The search ends once all are found, which is mostly in the first rows."""
+        head = self.hashes[:, :_FIRST_SEARCHED]
+        while len(found := pl.Series(head.ravel()).arg_unique().to_numpy()) < len(self._distinct):
+            head = self.hashes[:, : 64 * head.shape[1]]
+        columns, rows = np.divmod(found[head.take(found).argsort()], max(1, head.shape[1]), dtype=np.int64)
+        return columns * self.hashes.shape[1] + rows  # type: ignore[no-any-return]
+
+    def coded(self, hashes: Counts) -> np.ndarray:
         """The last bits of a hash mostly tell its place, ten times as fast as a binary search."""
-        places: Counts = self._buckets[hashes & (len(self._buckets) - 1)]
-        missed = self._distinct[places] != hashes
+        places = self._buckets.take(hashes & (len(self._buckets) - 1))
+        missed = self._distinct.take(places) != hashes
         places[missed] = self._distinct.searchsorted(hashes[missed])
-        return places
+        return self._codes.take(places)
+
+    def whole_runs(self) -> _Runs:
+        """The runs of all the cells' codes, without coding each. Cells that differ can have one label."""
+        hashes, columns, counts = self._hash_runs
+        width = len(self._sampled)
+        distinct, places = np.unique(columns * width + self.coded(hashes), return_inverse=True)
+        return _Runs(distinct % width, distinct // width, np.bincount(places, counts).astype(np.int64))
+
+    def counted(self, runs: _Runs, sampled: np.ndarray, rows: int) -> Iterator[Counted]:
+        """Each column with a vocabulary of only the labels that it has, from the runs and the sample of its codes."""
+        own_codes, new = np.empty(len(self._sampled), np.int64), np.arange(FIRST_CODE + len(runs.values))
+        own_codes[:FIRST_CODE], places = new[:FIRST_CODE], runs.values.astype(np.int64) - FIRST_CODE
+        edges = runs.columns.searchsorted(np.arange(len(sampled) + 1)).tolist()
+        for (start, end), sample in zip(pairwise(edges), self._sampled.take(sampled), strict=True):
+            nulls = runs.counts.item(start) if rows and runs.values.item(start) == NULL_CODE else 0
+            labelled = slice(start + bool(nulls), end)
+            own, counts = places[labelled], runs.counts[labelled]
+            own_codes[FIRST_CODE:][own] = new[FIRST_CODE : FIRST_CODE + len(own)]
+            yield Counted(self._vocabulary.take(own), counts, rows - nulls, nulls, own_codes.take(sample))

@@ -1,16 +1,15 @@
 """Signals about the labels of a categorical column."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
 from driftgauge.estimators import Pair, Tuning
-from driftgauge.estimators.cells import Histograms
 from driftgauge.estimators.label_cells import FLOOD, LabelCells, Tally, label_cells
 from driftgauge.profiles import LabelSummary
-from driftgauge.profiles.hashed_labels import Marks
+from driftgauge.profiles.hashed_labels import HASH_PREFIX, Marks
 from driftgauge.profiles.kinds.column_summary import Counts
 from driftgauge.report import FindingKind
 from driftgauge.signals.rare_shares import first_largest, rare_share_signals
@@ -41,15 +40,14 @@ def label_pairs(columns: Sequence[tuple[LabelSummary, LabelSummary]], tuning: Tu
     return [LabelPair(reference, current, label_cells(reference, current), tuning) for reference, current in columns]
 
 
-def label_signals(pairs: Sequence[LabelPair]) -> list[list[Signal]]:
+def label_signals(pairs: Sequence[LabelPair]) -> list[Callable[[], list[Signal]]]:
+    """All sizes are measured at once. For each pair, this gives what makes its signals of them."""
     tallies = [pair.cells.tally for pair in pairs]
     turnovers = list(map(_Turnover, pairs, *_most_on_one_side(tallies)))
-    signals = list(map(_signals, pairs, turnovers, *_most_changed(pairs)))
     few = [index for index, tally in enumerate(tallies) if len(tally) <= _FEW_LABELS]
-    rare = rare_share_signals([(tallies[at].before, tallies[at].after, turnovers[at].rare_in_words) for at in few])
-    for index, signal in zip(few, rare, strict=True):
-        signals[index].append(signal)
-    return signals
+    found = rare_share_signals([(tallies[at].before, tallies[at].after, turnovers[at].rare_in_words) for at in few])
+    rare = map(dict(zip(few, found, strict=True)).get, range(len(pairs)))
+    return [partial(_signals, *one) for one in zip(pairs, turnovers, *_most_changed(pairs), rare, strict=True)]
 
 
 def _most_on_one_side(tallies: Sequence[Tally]) -> tuple[list[int], list[int]]:
@@ -62,17 +60,20 @@ def _most_on_one_side(tallies: Sequence[Tally]) -> tuple[list[int], list[int]]:
 
 def _most_changed(pairs: Sequence[LabelPair]) -> tuple[list[int], list[float]]:
     """For each, the cell of the label on both sides whose share changed most, and Cohen's h of that change."""
-    cells = Histograms([pair.cells for pair in pairs])
-    starts = cells.sizes.cumsum() - cells.sizes
-    totals = np.array([pair.counts for pair in pairs]).repeat(cells.sizes, axis=0)
-    before, after = np.sqrt(cells.reference / totals[:, 0]), np.sqrt(cells.current / totals[:, 1])
-    named = np.arange(len(before)) < (starts + [len(pair.cells.labels) for pair in pairs]).repeat(cells.sizes)
-    effects = np.abs(np.arcsin(after) - np.arcsin(before)) * (named & (before * after > 0))
-    at = first_largest(effects, starts, cells.sizes)
+    cells = [pair.cells for pair in pairs]
+    sizes, labelled = np.array([(len(one.reference), len(one.labels)) for one in cells]).T
+    starts, totals = sizes.cumsum() - sizes, np.array([pair.counts for pair in pairs]).T.repeat(sizes, axis=1)
+    counts = np.concatenate([one.reference for one in cells] + [one.current for one in cells]).reshape(2, -1)
+    before, after = np.arcsin(np.sqrt(counts / totals))
+    named = np.arange(len(before)) < (starts + labelled).repeat(sizes)
+    effects = np.abs(after - before) * (named & (before * after > 0))
+    at = first_largest(effects, starts, sizes)
     return (at - starts).tolist(), (2 * effects[at]).tolist()
 
 
-def _signals(pair: LabelPair, turnover: "_Turnover", at: int, effect: float) -> list[Signal]:
+def _signals(
+    pair: LabelPair, turnover: "_Turnover", at: int, effect: float, rare: Callable[[], Signal] | None
+) -> list[Signal]:
     reference, current, cells = pair.reference, pair.current, pair.cells
     labels = min(len(reference.counts) + len(current.counts), 1 / _NEW_FLOOR)  # How many could hold such a share.
     error = reference.error + current.error
@@ -114,6 +115,7 @@ def _signals(pair: LabelPair, turnover: "_Turnover", at: int, effect: float) -> 
             sameness="same_cell",
             about=lambda: (cells.in_words(at), changed.gain > 0),
         ),
+        *([rare()] if rare else []),
     ]
 
 
@@ -160,11 +162,19 @@ class _Turnover:
 
     def _first_with(self, rows: float, side: Counts, other: Counts) -> str:
         """The first in the alphabet of the labels with so many rows that `other` lacks."""
-        return min(self._tally.names(((side == rows) & (other == 0)).nonzero()[0]), default="")
+        return min(self._tally.names((side == rows) & (other == 0)), default="")
 
     def _quoted(self, label: str) -> str:
         """Empty if it cannot be quoted."""
-        return quoted(label) if label in self._tally.spellings[self._tally.quotable].tolist() else ""
+        return quoted(label) if label in self._quotable else ""
+
+    @cached_property
+    def _quotable(self) -> set[str]:
+        return set(self._tally.quotable(self._named))
+
+    @cached_property
+    def _named(self) -> Marks:
+        return self._tally.spellings != HASH_PREFIX  # type: ignore[no-any-return]
 
     @cached_property
     def _new(self) -> dict[str, int]:
@@ -175,16 +185,13 @@ class _Turnover:
         return self._labels(self._tally.before, self._tally.after == 0)
 
     def _labels(self, side: Counts, chosen: Marks) -> dict[str, int]:
-        return dict(zip(self._tally.names(chosen.nonzero()[0]), side[chosen].tolist(), strict=True))
+        return dict(zip(self._tally.names(chosen), side[chosen].tolist(), strict=True))
 
     @cached_property
     def _garbled(self) -> tuple[FindingKind, str] | None:
         """The sound spelling need not have gone, since a fault may garble only some rows."""
         tally, known = self._tally, self._tally.before > 0
-        before, new = (
-            self._labels(tally.before, known & ~tally.hashed),
-            self._labels(tally.after, ~(known | tally.hashed)),
-        )
+        before, new = self._labels(tally.before, self._named & known), self._labels(tally.after, self._named & ~known)
         found = garbled_pair(_commonest_first(before), _commonest_first(new))
         if found is None or not all(map(self._quoted, found)):
             return None
@@ -223,8 +230,8 @@ class _Turnover:
         )
 
     def _became_numbers(self) -> bool:
-        tally = self._tally
-        if tally.hashed[tally.known :].any() or any(label[-1:].isdigit() for label in tally.spellings[: tally.known]):
+        known = self._tally.known
+        if not self._named[known:].all() or any(label[-1:].isdigit() for label in self._tally.spellings[:known]):
             return False
         return as_numbers(pl.Series(list(self._new), dtype=pl.String))[0].null_count() == 0
 

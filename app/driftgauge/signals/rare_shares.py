@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -15,16 +16,15 @@ _FLOOR = math.log(3)
 # Added to both shares, so that a change among the very rarest does not matter.
 _TRIFLE = 0.001
 
-
 InWords = Callable[[int, Shares], tuple[FindingKind, str]]
 
 
 def rare_share_signal(before: Counts, after: Counts, in_words: InWords) -> Signal:
-    return rare_share_signals([(before, after, in_words)])[0]
+    return rare_share_signals([(before, after, in_words)])[0]()
 
 
-def rare_share_signals(columns: Sequence[tuple[Counts, Counts, InWords]]) -> list[Signal]:
-    """From each side's count of every label, and the words for a change to the label in a given place."""
+def rare_share_signals(columns: Sequence[tuple[Counts, Counts, InWords]]) -> list[Callable[[], Signal]]:
+    """What makes each signal, from each side's count of every label and the words for a change to one of them."""
     if not columns:
         return []
     befores, afters, words = zip(*columns, strict=True)
@@ -35,9 +35,8 @@ def rare_share_signals(columns: Sequence[tuple[Counts, Counts, InWords]]) -> lis
     sizes = np.abs(np.log((now + _TRIFLE) / (was + _TRIFLE))) * (np.maximum(was, now) <= _RARE)
     # Of those that matter, the one with most evidence: a larger ratio may rest on two rows.
     at = first_largest(np.where(sizes > _FLOOR, _FLOOR + np.abs(np.sqrt(now) - np.sqrt(was)), sizes), starts, lengths)
-    (before, after), (before_totals, after_totals) = counts[:, at].tolist(), totals.tolist()
-    shares = map(Shares, before, before_totals, after, after_totals)
-    return list(map(_signal, sizes[at].tolist(), (at - starts).tolist(), lengths.tolist(), shares, words))
+    found = zip(sizes[at].tolist(), (at - starts).tolist(), befores, afters, *totals.tolist(), words, strict=True)
+    return [partial(_signal, *one) for one in found]
 
 
 def first_largest(values: Floats, starts: Counts, lengths: Counts) -> Counts:
@@ -46,14 +45,17 @@ def first_largest(values: Floats, starts: Counts, lengths: Counts) -> Counts:
     return largest[largest.searchsorted(starts)]
 
 
-def _signal(size: float, at: int, labels: int, shares: Shares, in_words: InWords) -> Signal:
+def _signal(
+    size: float, at: int, before: Counts, after: Counts, before_total: int, after_total: int, in_words: InWords
+) -> Signal:
     if not size:
         return unmoved("rare_share")
+    shares = Shares(before.item(at), before_total, after.item(at), after_total)
     return Signal(
         "rare_share",
         size,
         _FLOOR,
-        lambda: shares.test() * labels,
+        lambda: shares.test() * len(before),
         lambda: in_words(at, shares),
         minor=True,
         sameness="same_cell",

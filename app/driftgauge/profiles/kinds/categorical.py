@@ -3,16 +3,17 @@
 import heapq
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, pairwise, repeat
+from itertools import accumulate, compress, pairwise, repeat
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, FEWEST_ROWS, MOST_NAMED, SMALLEST_SHARE
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, FEWEST_ROWS, MOST_NAMED, SMALLEST_SHARE, Marks
 from driftgauge.profiles.kinds.column_summary import ColumnSummary, Counts, Rows, chance_of_a_tie
+from driftgauge.profiles.kinds.groups import Groups
 from driftgauge.profiles.label_counting import FIRST_CODE, NULL_CODE, POOLED_CODE, count_labels
 from driftgauge.profiles.stored_fields import as_count, fields_of, require
 from driftgauge.profiles.vocabulary import Vocabulary
@@ -21,6 +22,7 @@ from driftgauge.tables import Column, tidy_labels
 # In a sample, the labels that are rare, personal or not known. No label is empty.
 POOLED = ""
 _UNLABELLED = np.array([NULL_CODE, POOLED_CODE])
+_CELLS_TOGETHER = 2**17
 _NONE = np.empty(0, np.int64)
 
 
@@ -129,9 +131,11 @@ class LabelSummary(ColumnSummary):
 
     @classmethod
     def build(cls, columns: Sequence[Column], parts: Sequence[Rows], picks: Sequence[Counts]) -> list[list[Self]]:
-        alike: dict[pl.DataType, list[int]] = {}
+        # Columns of one dtype are counted together, while a part of them stays in the processor's cache.
+        largest = max((len(columns[0].values if rows is None else rows) for rows in parts), default=0)
+        alike: dict[tuple[pl.DataType, int], list[int]] = {}
         for index, column in enumerate(columns):
-            alike.setdefault(column.values.dtype, []).append(index)
+            alike.setdefault((column.values.dtype, index * largest // _CELLS_TOGETHER), []).append(index)
         built: list[list[Self]] = [[] for _ in columns]
         for indexes in alike.values():
             for part in count_labels([columns[index].values for index in indexes], parts, picks):
@@ -141,21 +145,41 @@ class LabelSummary(ColumnSummary):
 
     @classmethod
     def merge(cls, parts: Sequence[Self], picks: Sequence[Counts] = ()) -> Self:
+        return next(cls.merge_groups(parts, Groups([len(part.codes) for part in parts], [range(len(parts))], [picks])))
+
+    @classmethod
+    def merge_groups(cls, parts: Sequence[Self], groups: Groups) -> Iterator[Self]:
+        """A label is named in every group if any part names it."""
         vocabulary, places = Vocabulary.placed([part.vocabulary for part in parts])
-        counts = _sums(places, np.concatenate([part.counts for part in parts]), len(vocabulary))
-        own = [places[start:end] for start, end in pairwise(accumulate((len(one.counts) for one in parts), initial=0))]
-        undercounts = None
-        if ceiling := sum(part.ceiling for part in parts):
-            undercounts = np.full(len(vocabulary), ceiling)
-            for part, at in zip(parts, own, strict=True):
-                if part.undercounts is not None:
-                    undercounts[at] -= part.ceiling - part.undercounts
-        samples = (
-            _recoded(part.codes[pick], FIRST_CODE + at) for part, pick, at in zip(parts, picks, own, strict=False)
+        sizes, listed = [len(part.counts) for part in parts], np.concatenate([part.counts for part in parts])
+        spans = zip(parts, pairwise(accumulate(sizes, initial=0)), strict=True)
+        sample = np.concatenate([_recoded(part.codes, FIRST_CODE + places[slice(*span)]) for part, span in spans])
+        for member, rows in zip(groups.members, groups.rows, strict=True):
+            own, entries = list(compress(parts, member.tolist())), member.repeat(sizes)
+            counts = _sums(places[entries], listed[entries], len(vocabulary))
+            count, nulls, ceiling = map(sum, zip(*((one.count, one.nulls, one.ceiling) for one in own), strict=True))
+            undercounts = None
+            if ceiling:
+                ruled_out = np.concatenate([part.ceiling - part._missed for part in own])
+                undercounts = ceiling - _sums(places[entries], ruled_out, len(vocabulary))
+            yield cls(vocabulary, counts, count, nulls, sample.take(rows), ceiling, undercounts)._only(counts > 0)
+
+    def _only(self, kept: Marks) -> Self:
+        """Any other label is pooled in the sample."""
+        places = kept.nonzero()[0]
+        if len(places) == len(kept):
+            return self
+        return replace(
+            self,
+            vocabulary=self.vocabulary.take(places),
+            counts=self.counts[places],
+            codes=_recoded(self.codes, np.where(kept, FIRST_CODE - 1 + kept.cumsum(), POOLED_CODE)),
+            undercounts=None if self.undercounts is None else self.undercounts[places],
         )
-        count, nulls = sum(part.count for part in parts), sum(part.nulls for part in parts)
-        codes = np.concatenate([_NONE, *samples])
-        return cls(vocabulary, counts, count, nulls, codes, ceiling, undercounts)
+
+    @property
+    def _missed(self) -> Counts:
+        return np.zeros_like(self.counts) if self.undercounts is None else self.undercounts
 
     def shrink(self, points: int, pick: Rows = None) -> Self:
         """The sample pools the labels that few rows share, since each could single out its rows."""
@@ -175,16 +199,12 @@ class LabelSummary(ColumnSummary):
         """Of labels that may have as many rows, the last in the alphabet are kept."""
         if len(self.counts) <= points:
             return self
-        undercounts = np.zeros_like(self.counts) if self.undercounts is None else self.undercounts
-        most_possible = self.counts + undercounts
+        most_possible = self.counts + self._missed
         first_dropped = np.sort(most_possible).item(-points - 1)
         kept, tied = most_possible > first_dropped, (most_possible == first_dropped).nonzero()[0]
-        spelled = zip(self.vocabulary.spellings[tied[::-1]].tolist(), tied[::-1].tolist(), strict=True)
-        kept[[place for _, place in heapq.nlargest(points - int(kept.sum()), spelled)]] = True
-        places, ceiling = kept.nonzero()[0], max(self.ceiling, first_dropped)
-        codes = _recoded(self.codes, np.where(kept, FIRST_CODE - 1 + kept.cumsum(), POOLED_CODE))
-        vocabulary = self.vocabulary.take(places)
-        return type(self)(vocabulary, self.counts[places], self.count, self.nulls, codes, ceiling, undercounts[places])
+        spellings, last_first = self.vocabulary.spellings[tied].tolist(), range(len(tied) - 1, -1, -1)
+        kept[tied[heapq.nlargest(points - int(kept.sum()), last_first, key=spellings.__getitem__)]] = True
+        return replace(self, ceiling=max(self.ceiling, first_dropped), undercounts=self._missed)._only(kept)
 
     def as_text(self) -> dict[str, int] | None:
         # A few lone words, such as a first row's "unknown", must not keep a column from turning out to be numeric.
@@ -217,10 +237,10 @@ class LabelSummary(ColumnSummary):
         labels, count, nulls, ceiling, missed, has_sample = fields_of(
             fields, "labels", "count", "nulls", "ceiling", "undercounts", sampled=False
         )
-        listed = sum(map(as_count, labels.values()))
+        listed = sum(_as_counts(labels))
         require(all(labels.values()), "a label has no rows")
         require(listed <= count >= ceiling if as_count(ceiling) else listed == count, "label counts do not add up")
-        require(all(as_count(rows) <= ceiling for rows in missed.values()), "label bounds contradict each other")
+        require(max(_as_counts(missed), default=0) <= ceiling, "label bounds contradict each other")
         names, codes = list(labels), next(arrays) if has_sample else _unknown(sampled, count)
         require(len(codes) == sampled, "a sample has the wrong size")
         if not has_sample:
@@ -228,6 +248,14 @@ class LabelSummary(ColumnSummary):
             names = [new or old for new, old in zip(tidy_labels(names), names, strict=True)]
         undercounts = list(map(missed.get, labels, repeat(0))) if ceiling else ()
         return cls._listed(names, list(labels.values()), as_count(count), as_count(nulls), codes, ceiling, undercounts)
+
+
+def _as_counts(stored: dict[str, Any]) -> list[int]:
+    counts = list(stored.values())
+    require({*map(type, counts)} <= {int}, "a count is out of range")
+    as_count(min(counts, default=0))
+    as_count(max(counts, default=0))
+    return counts
 
 
 def _sums(places: Counts, counts: Sequence[int] | Counts, size: int) -> Counts:
