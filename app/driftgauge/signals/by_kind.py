@@ -47,9 +47,7 @@ MEASURES: dict[type[ColumnSummary], Measures] = {
     NumericSummary: Measures(
         numeric_pairs, numeric_signals, bad_cell_signals, unparsable_in_words, sameness=numeric_sameness
     ),
-    LabelSummary: Measures(
-        label_pairs, lambda pairs: (own.copy for own in label_signals(pairs)), sameness=label_sameness
-    ),
+    LabelSummary: Measures(label_pairs, label_signals, sameness=label_sameness),
     TextSummary: Measures(
         lambda columns, tuning: [TextPair(reference, current, tuning) for reference, current in columns],
         lambda pairs: (cache(partial(text_signals, pair)) for pair in pairs),
