@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from operator import attrgetter
 from typing import NamedTuple
+
+import numpy as np
 
 from driftgauge.options import Options
 from driftgauge.profiles import Part, Profile, Segment, Summary
@@ -31,7 +34,13 @@ def survey_tables(reference: Profile, currents: Sequence[Profile], options: Opti
     pairs = comparable([(reference, current.under(roles)) for current in currents])
     sides = [list(_sides(*pair)) for pair in pairs]
     found = iter(surveys(list(chain(*sides)), options))
-    return [TableSurvey(*pair, list(islice(found, len(own)))) for pair, own in zip(pairs, sides, strict=True)]
+    tables = [TableSurvey(*pair, list(islice(found, len(own)))) for pair, own in zip(pairs, sides, strict=True)]
+    # Every verdict needs these, and one kind of work is quicker back to back, while it is in the processor's cache.
+    with np.errstate(all="ignore"):
+        for measure in map(attrgetter, ["dependence", "scans"]):
+            for table in tables:
+                measure(table.parts[0])
+    return tables
 
 
 def _sides(reference: Profile, current: Profile) -> Iterator[Sides]:
