@@ -1,9 +1,10 @@
 """Lengths of time, the windows that they cut, and schedules. Nothing here reads a clock."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -16,13 +17,11 @@ INSTANT = timedelta(microseconds=1)
 HOUR = timedelta(hours=1)
 DAY = timedelta(days=1)
 
-_MONDAY = datetime(1970, 1, 5)  # noqa: DTZ001 - a wall-clock time, in whichever zone is asked for
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 31 * 86400}
 _LONGEST = timedelta(days=100 * 366)
 
 
-@dataclass(frozen=True)
-class Length:
+class Length(NamedTuple):
     """A length such as `30s` or `1mo`. As a `span`, a month counts as 31 days."""
 
     span: timedelta
@@ -34,18 +33,7 @@ class Length:
         Windows of up to an hour have a fixed duration, so a repeated hour is two windows. Longer ones follow
         the wall clock, so a day can last 23 or 25 hours. Weeks start on Monday.
         """
-        zone = ZoneInfo(timezone)
-        if self.span <= HOUR:
-            # In Kolkata the hour starts at half past in UTC. One fixed date keeps every window on one grid.
-            origin = datetime(2020, 1, 6, tzinfo=zone).astimezone(UTC)
-            start = origin + (instant - origin) // self.span * self.span
-            return start, start + self.span
-        index = self._index(instant.astimezone(zone).replace(tzinfo=None))
-        while self._boundary(index, zone) > instant:
-            index -= 1
-        while self._boundary(index + 1, zone) <= instant:
-            index += 1
-        return self._boundary(index, zone), self._boundary(index + 1, zone)
+        return _grid(self, timezone)(instant)
 
     def before(self, instant: datetime, count: int, timezone: str) -> datetime:
         """The same wall-clock time, `count` of these lengths earlier."""
@@ -57,14 +45,35 @@ class Length:
         year, month = divmod(local.year * 12 + local.month - 1 - count * self.months, 12)
         return (local.replace(year=year, month=month + 1, day=1) + (local.day - 1) * DAY).astimezone(UTC)
 
-    def _index(self, wall: datetime) -> int:
-        return (wall.year * 12 + wall.month - 1) // self.months if self.months else (wall - _MONDAY) // self.span
 
-    def _boundary(self, index: int, zone: ZoneInfo) -> datetime:
-        if self.months:
-            year, month = divmod(index * self.months, 12)
-            return datetime(year, month + 1, 1, tzinfo=zone).astimezone(UTC)
-        return (_MONDAY + index * self.span).replace(tzinfo=zone).astimezone(UTC)
+@lru_cache(maxsize=64)
+def _grid(length: Length, timezone: str) -> Callable[[datetime], tuple[datetime, datetime]]:
+    """What gives the window of any instant. A calendar asks for dozens of windows to judge one."""
+    zone, span, months = ZoneInfo(timezone), length.span, length.months
+    # In Kolkata the hour starts at half past in UTC. One fixed date keeps every window on one grid.
+    origin = datetime(2020, 1, 6, tzinfo=zone).astimezone(UTC)
+    # Sums and differences of times in one zone follow its wall clock.
+    monday = datetime(1970, 1, 5, tzinfo=zone)
+
+    def by_duration(instant: datetime) -> tuple[datetime, datetime]:
+        start = origin + (instant - origin) // span * span
+        return start, start + span
+
+    @lru_cache(maxsize=512)
+    def boundary(index: int) -> datetime:
+        year, month = divmod(index * months, 12)
+        return (datetime(year, month + 1, 1, tzinfo=zone) if months else monday + index * span).astimezone(UTC)
+
+    def by_wall_clock(instant: datetime) -> tuple[datetime, datetime]:
+        local = instant.astimezone(zone)
+        index = (local.year * 12 + local.month - 1) // months if months else (local - monday) // span
+        while boundary(index) > instant:
+            index -= 1
+        while boundary(index + 1) <= instant:
+            index += 1
+        return boundary(index), boundary(index + 1)
+
+    return by_duration if span <= HOUR else by_wall_clock
 
 
 @lru_cache(maxsize=256)

@@ -9,7 +9,7 @@ from scipy.stats import linregress
 import driftgauge
 from driftgauge.options import Options
 from driftgauge.verdicts import History, learn
-from driftgauge.verdicts.trends import past_jumps, trends_in, without_cycle
+from driftgauge.verdicts.trends import jump_limit, least_jump_limits, trends_in, without_cycle
 
 
 def trend_in(values, *, steps):
@@ -58,12 +58,12 @@ def test_a_cycle_is_taken_out_of_the_rows_that_have_one():
 
 
 @pytest.mark.parametrize("span", [3, 7])
-def test_jumps_are_from_the_median_of_the_kept_points_before(span):
+def test_the_least_limit_is_near_the_largest_jump_so_far_and_never_above_it(span):
     table, kept = with_gaps(12)
-    for values, own, jumps in zip(table, kept, past_jumps(table, kept, span), strict=True):
+    for values, own, least in zip(table**3, kept, least_jump_limits(table**3, kept), strict=True):
         points = pl.Series(values[own])
-        expected = (points - points.rolling_median(span).shift()).abs().drop_nulls().to_list()
-        assert jumps.tolist() == pytest.approx([0] * (len(jumps) - len(expected)) + expected)
+        largest = (points - points.rolling_median(span).shift()).abs().max()
+        assert largest / 4 < least <= largest <= jump_limit(values[own], span, 0)
 
 
 def test_a_step_is_no_ramp_and_one_that_has_ended_is_nothing():

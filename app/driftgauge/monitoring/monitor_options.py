@@ -1,6 +1,6 @@
 """A monitor's options."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import count, groupby, islice, takewhile
 from typing import Annotated, Any, Literal, Self
@@ -160,17 +160,20 @@ class MonitorOptions(Options):
         """The starts at the same point of each earlier period of the seasonal baseline, back to `oldest`."""
         assert isinstance(self.baseline, Seasonal)
         period = self.baseline.period
-        starts = takewhile(lambda one: one >= oldest, (self.same_phase(start, period, back) for back in count(1)))
+        starts = takewhile(lambda one: one >= oldest, self.phases_back(start, period, count(1)))
         # A change of the clocks can give the same window twice.
         return (one for one, _ in groupby(starts))
 
     def same_phases(self, start: datetime, period: str, most: int) -> list[datetime]:
-        return [self.same_phase(start, period, back) for back in range(1, most + 1)]
+        return list(self.phases_back(start, period, range(1, most + 1)))
 
     def same_phase(self, start: datetime, period: str, back: int) -> datetime:
-        """The start of the window at the same wall-clock time, `back` periods earlier."""
-        earlier = parse_length(period).before(start, back, self.timezone)
-        return parse_length(self.window).window_at(earlier, self.timezone)[0]
+        return next(self.phases_back(start, period, [back]))
+
+    def phases_back(self, start: datetime, period: str, backs: Iterable[int]) -> Iterator[datetime]:
+        """The starts of the windows at the same wall-clock time, each of `backs` periods earlier."""
+        before, window_at, zone = parse_length(period).before, parse_length(self.window).window_at, self.timezone
+        return (window_at(before(start, back, zone), zone)[0] for back in backs)
 
 
 def changed_cut(old: MonitorOptions, new: MonitorOptions) -> str | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftgauge.profiles import LabelSummary, NumericSummary, Summary
-from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, checksums
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, checksums, checksums_in
 from driftgauge.wording import numbers, percent, quoted
 
 # Each level by its key, which is "what:column". They are stored as JSON.
@@ -71,23 +71,27 @@ _RARE_LABEL = _angle(_SMALLEST_SHARE)
 def levels_of(summary: Summary, min_rows: int) -> Levels:
     if summary.rows < min_rows:
         return {}
-    levels = {f"nulls:{name}": _angle(column.nulls / summary.rows) for name, column in summary.columns.items()}
-    for name, labels in summary.of_kind(LabelSummary).items():
-        if labels.count >= min_rows:
+    levels = {
+        f"nulls:{name}": _angle(one.nulls / summary.rows) if one.nulls else 0.0 for name, one in summary.columns.items()
+    }
+    filled = [(name, column) for name, column in summary.columns.items() if column.count >= min_rows]
+    for name, labels in filled:
+        if isinstance(labels, LabelSummary):
             levels[f"count:{name}"] = labels.count
-            common = (labels.counts >= max(FEWEST_QUOTED, _SMALLEST_SHARE * labels.count)).nonzero()[0]
-            own = zip(checksums([labels.names[at] for at in common]), labels.counts[common].tolist(), strict=True)
-            levels |= {f"{checksum}:{name}": _angle(count / labels.count) for checksum, count in own}
-    columns = summary.of_kind(NumericSummary)
+            common = labels.counts >= max(FEWEST_QUOTED, math.ceil(_SMALLEST_SHARE * labels.count))
+            own = checksums_in(labels.vocabulary.keys[common]).tolist(), labels.counts[common].tolist()
+            for checksum, count in zip(*own, strict=True):
+                levels[f"{checksum}:{name}"] = _angle(count / labels.count)
     # Figures near the largest float would overflow in the tests.
     numeric = {
-        name: one for name, one in columns.items() if one.count >= min_rows and abs(one.mean) + one.variance < 1e100
+        name: one for name, one in filled if isinstance(one, NumericSummary) and abs(one.mean) + one.variance < 1e100
     }
     grids = np.array([column.quantiles(_GRID) for column in numeric.values()]).reshape(-1, len(_GRID))
-    means = np.array([grids[:, band].mean(axis=1) for band in BANDS.values()]).T.tolist()
-    for (name, column), bands in zip(numeric.items(), means, strict=True):
+    means = [(grids[:, band].sum(axis=1) / (band.stop - band.start)).tolist() for band in BANDS.values()]
+    for (name, column), *bands in zip(numeric.items(), *means, strict=True):
         digits = 3 - math.floor(math.log10(math.sqrt(column.variance) or abs(column.mean) / 1e4 or 1))
-        levels |= {f"{band}:{name}": round(level, digits) for band, level in zip(BANDS, bands, strict=True)}
+        for band, level in zip(BANDS, bands, strict=True):
+            levels[f"{band}:{name}"] = round(level, digits)
         levels[f"count:{name}"] = column.count
     return levels
 

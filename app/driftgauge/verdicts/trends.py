@@ -130,20 +130,25 @@ def _p_value(deviations: Floats, times: Counts, fit: _Fit, variance: float, *, r
     return 2 * _STARTS_TRIED * float(stdtr(max(2, (len(times) - 3) * worth), -evidence))
 
 
-def past_jumps(table: Floats, kept: Flags, span: int) -> Floats:
-    """How far each point lay from the median of the `span` before it. 0s fill up the start of each row."""
-    order = kept.argsort(axis=1, kind="stable")
-    packed = np.where(kept, table, np.nan)[np.arange(len(table))[:, None], order]
-    windows = packed.take(np.arange(table.shape[1] - span)[:, None] + np.arange(span), 1)
-    whole = ~np.isnan(packed[:, :-span])
-    windows.sort()
-    return np.where(whole, np.abs(packed[:, span:] - windows[:, :, span // 2]), 0.0)
+def jump_limit(values: Floats, span: int, floor: float) -> float:
+    """How far a point may lie from the median of the `span` before it, by how far these did."""
+    recent = values[np.arange(len(values) - span)[:, None] + np.arange(span)]
+    recent.sort()
+    jumps = np.abs(values[span:] - recent[:, span // 2]).tolist()
+    return max(usual_limit(jumps, floor), max(jumps))  # type: ignore[no-any-return]
 
 
-def jump_limit(jumps: Floats, floor: float) -> float:
-    """How large a jump may be, by how large these were."""
-    sizes = jumps.tolist()
-    return max(usual_limit(sizes, floor), *sizes)
+def least_jump_limits(table: Floats, kept: Flags) -> list[float]:
+    """What each row's `jump_limit` is sure to reach, with a span of three or of seven. It takes no sorting of spans.
+
+    The median of seven points lies between the medians of their first three and of their last three.
+    """
+    points = np.where(kept, table, np.nan)[np.arange(len(table))[:, None], kept.argsort(axis=1, kind="stable")]
+    one, two, three = points[:, :-3], points[:, 1:-2], points[:, 2:-1]
+    medians = np.maximum(np.minimum(one, two), np.minimum(np.maximum(one, two), three))
+    far, near = points[:, RECENT:] - medians[:, : 3 - RECENT], points[:, RECENT:] - medians[:, RECENT - 3 :]
+    beyond = np.maximum(np.minimum(far, near), -np.maximum(far, near))
+    return np.fmax.reduce(beyond, axis=1).tolist()  # type: ignore[no-any-return]
 
 
 def last_rise(values: Floats) -> int:

@@ -29,20 +29,21 @@ _COMMON_SHARE = 0.05
 def observe(
     report: Report, options: MonitorOptions, courses: Mapping[AlertKey, Course], *, counted: bool
 ) -> dict[AlertKey, Observation]:
-    """One for everything that was judged. What could not be judged moves no alert, in either direction.
+    """One for everything that was judged, but for clear columns with no alert, of which there is nothing to say.
 
-    `counted` says whether the number of rows was judged.
+    What could not be judged moves no alert, in either direction. `counted` says whether the number of rows was judged.
     """
     seen = dict.fromkeys(kept_rules(report, courses), _CLEAR) | dict(_of_table(report, options))
     if counted:
         seen.setdefault(ROWS, _CLEAR)
-    seen |= _of_columns(report, options)
+    seen |= _of_columns(report, options, courses)
     if courses and any(
         column.status in ("ok", "drifted") and not column.breaks_only_rules for column in report.columns
     ):
         # What is gone from both the window and its baseline has nothing left to differ in.
         segments = [None, *(one.segment for one in report.segments)]
-        covered = {AlertKey.of_column(column.column, one) for column in report.columns for one in segments}
+        alerting = {column.column for column in report.columns} & {key.column for key in courses}
+        covered = {AlertKey.of_column(name, one) for name in alerting for one in segments}
         covered |= {ROWS, ROW_RULES, _JOINT} if report.joint else {ROWS, ROW_RULES}
         seen = {key: _CLEAR for key in courses if key not in covered and key.kind == "drift"} | seen
     return seen | dict(observe_quality(report, courses))
@@ -65,7 +66,19 @@ def _of_findings(findings: list[Finding]) -> Observation:
     return Observation(_in_words(findings), _sizes_of(findings), since=_began(findings))
 
 
-def _of_columns(report: Report, options: MonitorOptions) -> Iterator[tuple[AlertKey, Observation]]:
+def _of_columns(
+    report: Report, options: MonitorOptions, courses: Iterable[AlertKey]
+) -> Iterator[tuple[AlertKey, Observation]]:
+    alerting = {key.column for key in courses}
+    parts = [(None, report.rows, report.columns), *((one.segment, one.rows, one.columns) for one in report.segments)]
+    notable = [
+        (segment, rows, column)
+        for segment, rows, columns in parts
+        for column in columns
+        if (column.status == "drifted" or column.column in alerting) and options.watches(column.column)
+    ]
+    if not notable:
+        return
     ranks = {one.column: rank for rank, one in enumerate(worst_first(report.columns), 1)}
     in_segments = [column for segment in report.segments for column in segment.columns]
     drifted = Counter(column.column for column in in_segments if column.status == "drifted")
@@ -74,14 +87,12 @@ def _of_columns(report: Report, options: MonitorOptions) -> Iterator[tuple[Alert
     everywhere = {
         c.column for c in report.columns if c.status == "drifted" and drifted[c.column] > max(1, clear[c.column])
     }
-    parts = [(None, report.rows, report.columns), *((one.segment, one.rows, one.columns) for one in report.segments)]
-    for segment, rows, columns in parts:
-        for column in (column for column in columns if options.watches(column.column)):
-            key, rank = AlertKey.of_column(column.column, segment), ranks.get(column.column, 0)
-            if column.status == "ok" or (column.status == "skipped" and rows.current >= options.min_rows):
-                yield key, Observation(None, rank=rank)
-            elif column.status == "drifted" and (segment is None or column.column not in everywhere):
-                yield key, _of_drifted(column, segment, rank, options)
+    for segment, rows, column in notable:
+        key, rank = AlertKey.of_column(column.column, segment), ranks.get(column.column, 0)
+        if column.status == "ok" or (column.status == "skipped" and rows.current >= options.min_rows):
+            yield key, Observation(None, rank=rank)
+        elif column.status == "drifted" and (segment is None or column.column not in everywhere):
+            yield key, _of_drifted(column, segment, rank, options)
 
 
 def _of_drifted(column: ColumnReport, segment: SegmentLabels | None, rank: int, options: MonitorOptions) -> Observation:

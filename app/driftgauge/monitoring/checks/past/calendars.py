@@ -1,9 +1,10 @@
 """Row counts by time, and the windows in them that are alike by the calendar."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import islice
+from datetime import datetime
+from functools import lru_cache
+from itertools import count, islice
 from statistics import median
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -20,15 +21,18 @@ class Cycle(NamedTuple):
     weekends_apart: bool = False
 
 
-def cycles_of(options: MonitorOptions) -> list[Cycle]:
+def cycles_of(options: MonitorOptions) -> Sequence[Cycle]:
     """The one whose windows are most alike comes first. In the last, any window is like any other."""
-    assert options.window is not None
-    cycles = [Cycle("1w", 8), Cycle("1d", 14, weekends_apart=True), Cycle("1d", 14), Cycle("1h", 14)]
-    if isinstance(options.baseline, Seasonal):
-        cycles.insert(0, Cycle(options.baseline.period, 8))
-    span = parse_length(options.window).span
+    return _cycles(options.window, options.baseline.period if isinstance(options.baseline, Seasonal) else None)
+
+
+@lru_cache(maxsize=64)
+def _cycles(window: str, season: str | None) -> Sequence[Cycle]:
+    cycles = [Cycle(season, 8)] if season else []
+    cycles += [Cycle("1w", 8), Cycle("1d", 14, weekends_apart=True), Cycle("1d", 14), Cycle("1h", 14)]
+    span = parse_length(window).span
     longer = [one for one in cycles if parse_length(one.period).span + one.weekends_apart * INSTANT > span]
-    return [*dict.fromkeys(longer), Cycle(options.window, 28)]
+    return (*dict.fromkeys(longer), Cycle(window, 28))
 
 
 @dataclass(frozen=True)
@@ -42,13 +46,11 @@ class Calendar:
 
     def alike(self, start: datetime, cycle: Cycle) -> dict[datetime, float]:
         """The nearest windows that are like the one at `start`: those before it, and then those after."""
-        span, zone = parse_length(cycle.period).span, ZoneInfo(self.options.timezone)
-        found = {}
-        for other in islice(self._walk(start, cycle.period, span), cycle.most):
-            weekends = {at.astimezone(zone).weekday() >= 5 for at in (start, other)} if cycle.weekends_apart else ()
-            if len(weekends) < 2 and (rows := self.rows(other)) is not None:
-                found[other] = rows
-        return found
+        others: Iterator[datetime] = islice(self._walk(start, cycle.period), cycle.most)
+        if cycle.weekends_apart:
+            weekend = self._is_weekend(start)
+            others = (other for other in others if self._is_weekend(other) == weekend)
+        return {other: rows for other in others if (rows := self.rows(other)) is not None}
 
     def usual(self, start: datetime) -> float | None:
         """The median of the windows that are most like this one. None if they are mostly missing."""
@@ -67,15 +69,20 @@ class Calendar:
             if usual := usual_of(list(self.alike(start, cycle).values())):
                 yield rows, usual
 
-    def _walk(self, start: datetime, period: str, span: timedelta) -> Iterator[datetime]:
-        for way, near, far in ((1, self.last, self.first), (-1, self.first, self.last)):
-            back = max(1, way * (start - near) // span)
-            while way * ((other := self.options.same_phase(start, period, way * back)) - far) >= timedelta(0):
-                if self.first <= other <= self.last and other != start:
+    def _is_weekend(self, start: datetime) -> bool:
+        return start.astimezone(ZoneInfo(self.options.timezone)).weekday() >= 5
+
+    def _walk(self, start: datetime, period: str) -> Iterator[datetime]:
+        first, last, span = self.first, self.last, parse_length(period).span
+        for way, near in ((1, last), (-1, first)):
+            backs = count(way * max(1, way * (start - near) // span), way)
+            for other in self.options.phases_back(start, period, backs):
+                if other < first if way > 0 else other > last:
+                    break
+                if first <= other <= last and other != start:
                     yield other
-                back += 1
 
 
 def usual_of(counts: list[float]) -> float | None:
-    present = [count for count in counts if count]
+    present = list(filter(None, counts))
     return median(present) if 2 * len(present) > len(counts) else None

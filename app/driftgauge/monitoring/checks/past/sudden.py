@@ -14,7 +14,7 @@ from driftgauge.report import ColumnReport, Finding
 from driftgauge.signals.levels import Level
 from driftgauge.verdicts.column_verdict import SMALLEST_SHIFT
 from driftgauge.verdicts.history import FEWEST_WINDOWS
-from driftgauge.verdicts.trends import FEWEST_POINTS, RECENT, Flags, jump_limit, past_jumps, without_cycle
+from driftgauge.verdicts.trends import FEWEST_POINTS, RECENT, Flags, jump_limit, least_jump_limits, without_cycle
 
 # In multiples of the learned limit: what one window must pass, and what two in a row must.
 _ONCE, TWICE = 2.0, 1.0
@@ -63,27 +63,24 @@ def jumps_in(lane: Lane) -> Iterator[Jump]:
     past[:, -1] = False
     # A jump that waits for this window to confirm it is not usual.
     past[:, -2] &= [lane.levels[row].key not in waiting for row in rows]
-    counts = past.sum(axis=1)
-    enough = (counts >= FEWEST_POINTS).nonzero()[0]
-    if not len(enough):
+    enough = (past.sum(axis=1) >= FEWEST_POINTS).tolist()
+    if not any(enough):
         return
-    rows, counts = [rows[at] for at in enough], counts[enough]
-    known, broken, usual, past = known[enough], broken[enough], usual[enough], past[enough]
+    rows, (known, broken, usual, past) = (
+        list(compress(rows, enough)),
+        np.compress(enough, [known, broken, usual, past], 1),
+    )
     table = without_cycle(lane.table.take(rows, 0), usual, lane.whole.phases)
-    jumps = {span: past_jumps(table, past, span) for span in _SPANS}
-    largest = {span: own.max(axis=1).tolist() for span, own in jumps.items()}
-    for at, (row, recent) in enumerate(zip(rows, _recent(lane, table, known, broken), strict=True)):
+    recents, leasts = _recent(lane, table, known, broken), least_jump_limits(table, past)
+    for at, (row, recent, least) in enumerate(zip(rows, recents, leasts, strict=True)):
         if len(recent) < FEWEST_WINDOWS:
             continue
         after, befores = table.item(at, -1), {span: median(recent[-span:]) for span in _SPANS}
-        # No limit is below the largest jump so far, and that settles it for nearly all.
-        if all(abs(after - befores[span]) < TWICE * largest[span][at] for span in _SPANS):
+        if max(abs(after - before) for before in befores.values()) < TWICE * least:
             continue
-        unit = lane.units.item(row)
+        unit, values = lane.units.item(row), table[at, past[at]]
         # A level that moves smoothly is best foretold by its last few windows, and a noisy one by more.
-        limit, span = min(
-            (jump_limit(jumps[span][at, span - counts[at] :], SMALLEST_SHIFT * unit), span) for span in _SPANS
-        )
+        limit, span = min((jump_limit(values, span, SMALLEST_SHIFT * unit), span) for span in _SPANS)
         limit = _allowing_for_noise(limit, lane, row, usual[at])
         # After a change of unit the noise is in the new unit too.
         limit = max(limit, 3 * (max(recent) - min(recent))) if broken[at, -1] else limit
