@@ -1,9 +1,10 @@
 """Lengths of time, the windows that they cut, and schedules. Nothing here reads a clock."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -35,15 +36,19 @@ class Length(NamedTuple):
         """
         return _grid(self, timezone)(instant)
 
-    def before(self, instant: datetime, count: int, timezone: str) -> datetime:
-        """The same wall-clock time, `count` of these lengths earlier."""
-        if self.span <= HOUR:
-            return instant - count * self.span
-        local = instant.astimezone(ZoneInfo(timezone))
+    def starts_at(self, instants: Iterable[datetime], timezone: str) -> Iterator[datetime]:
+        return map(itemgetter(0), map(_grid(self, timezone), instants))
+
+    def before(self, instant: datetime, counts: Iterable[int], timezone: str) -> Iterator[datetime]:
+        """The same wall-clock time, each of `counts` of these lengths earlier."""
+        span, local = self.span, instant.astimezone(ZoneInfo(timezone))
+        if span <= HOUR:
+            return (instant - count * span for count in counts)
         if not self.months:
-            return (local - count * self.span).astimezone(UTC)
-        year, month = divmod(local.year * 12 + local.month - 1 - count * self.months, 12)
-        return (local.replace(year=year, month=month + 1, day=1) + (local.day - 1) * DAY).astimezone(UTC)
+            return ((local - count * span).astimezone(UTC) for count in counts)
+        months = (divmod(local.year * 12 + local.month - 1 - count * self.months, 12) for count in counts)
+        firsts = (local.replace(year=year, month=month + 1, day=1) for year, month in months)
+        return ((first + (local.day - 1) * DAY).astimezone(UTC) for first in firsts)
 
 
 @lru_cache(maxsize=64)

@@ -49,6 +49,12 @@ def test_each_row_gets_the_best_of_all_least_squares_fits_to_its_own_points():
         assert (trend.start, trend.before) == (times[start], pytest.approx(linregress(shape, tamed).intercept))
 
 
+def test_a_huge_offset_does_not_move_a_trend():
+    values = np.round(np.maximum(0, np.arange(110) - 80) / 4 + np.random.default_rng(13).normal(size=110))
+    small, huge = trend_in(values, steps=True), trend_in(values + 2.0**50, steps=True)
+    assert (huge.start, huge.noise) == (small.start, pytest.approx(small.noise))
+
+
 def test_a_cycle_is_taken_out_of_the_rows_that_have_one():
     (table, kept), phases = with_gaps(11), np.arange(70) % 7
     table[::2] += 10 * (phases > 4)

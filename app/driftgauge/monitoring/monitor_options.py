@@ -172,8 +172,8 @@ class MonitorOptions(Options):
 
     def phases_back(self, start: datetime, period: str, backs: Iterable[int]) -> Iterator[datetime]:
         """The starts of the windows at the same wall-clock time, each of `backs` periods earlier."""
-        before, window_at, zone = parse_length(period).before, parse_length(self.window).window_at, self.timezone
-        return (window_at(before(start, back, zone), zone)[0] for back in backs)
+        earlier = parse_length(period).before(start, backs, self.timezone)
+        return parse_length(self.window).starts_at(earlier, self.timezone)
 
 
 def changed_cut(old: MonitorOptions, new: MonitorOptions) -> str | None:

@@ -82,7 +82,8 @@ def trends_in(
     counts = ranks[:, -1:]
     tamed = _tamed(table, kept, counts)
     means = tamed.sum(axis=1, keepdims=True) / counts
-    deviations = (tamed - means) * weights
+    # Centred twice, since running sums would pile up the rounding of a large mean.
+    deviations = _centred((tamed - means) * weights, weights, counts)
     feet = kept & (ranks >= ranks[:, anchored - 1, None]) if anchored else kept
     fits = _best_fits(deviations, feet, counts - ranks, counts)
     for row, (squares, (ramp, step)) in enumerate(zip(_dot(deviations, deviations).tolist(), fits, strict=True)):
@@ -135,7 +136,7 @@ def jump_limit(values: Floats, span: int, floor: float) -> float:
     recent = values[np.arange(len(values) - span)[:, None] + np.arange(span)]
     recent.sort()
     jumps = np.abs(values[span:] - recent[:, span // 2]).tolist()
-    return max(usual_limit(jumps, floor), max(jumps))  # type: ignore[no-any-return]
+    return max(usual_limit(jumps, floor), max(jumps))
 
 
 def least_jump_limits(table: Floats, kept: Flags) -> list[float]:

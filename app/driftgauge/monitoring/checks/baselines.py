@@ -27,11 +27,12 @@ def baseline_of_past(state: State, start: datetime, rows: int, options: MonitorO
     first = next((window.start for window in waiting_windows(state)), start)
     found = _chosen(state, start, first, fewest, options)
     profile, filled = _merged(found, types)
+    drifted = {window.start for window in found if window.status == "drifted"}
 
     # Having no values never becomes normal. Such a column is taken from windows that have some.
     lost: dict[tuple[datetime, ...], list[str]] = defaultdict(list)
     for name in types:
-        if any(window.status == "drifted" and window.start not in filled[name] for window in found):
+        if drifted - filled[name]:
             alert = state.courses.get(AlertKey.of_column(name, None))
             before = alert and [window.start for window in _chosen(state, start, alert.started_at, fewest, options)]
             if before or (profile and name in profile.layout.types):
@@ -81,8 +82,9 @@ def _merged(
         some = windows[first : first + _MERGED_AT_ONCE]
         read = {window.start: one for window in some if window.profile and (one := window.profile())}
         for start, profile in read.items():
-            for name in (name for name, column in profile.whole.columns.items() if column.count):
-                filled[name].add(start)
+            for name, column in profile.whole.columns.items():
+                if column.count:
+                    filled[name].add(start)
         # Only what must wait for more is shrunk, to bound the memory.
         profiles = [*(one.shrink() for one in held), *read.values()]
         oldest = oldest or next(iter(profiles), None)
@@ -90,4 +92,5 @@ def _merged(
     if oldest is None:
         return None, filled
     # A column that came later is new until every window has it. It was not null before.
-    return held[0].without_columns(held[0].layout.types.keys() - oldest.layout.types.keys()), filled
+    later = held[0].layout.types.keys() - oldest.layout.types.keys()
+    return held[0].without_columns(later) if later else held[0], filled

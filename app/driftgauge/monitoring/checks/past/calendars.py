@@ -35,6 +35,25 @@ def _cycles(window: str, season: str | None) -> Sequence[Cycle]:
     return (*dict.fromkeys(longer), Cycle(window, 28))
 
 
+@dataclass
+class Bounds:
+    """The starts of the windows that bound a monitor's own calendar, as of the window at `read_up_to`."""
+
+    read_up_to: datetime | None = None
+    first: datetime | None = None
+    # With enough rows to score.
+    first_full: datetime | None = None
+    last: datetime | None = None
+    # Of a usual size, and how many have come since.
+    last_usual: datetime | None = None
+    unusual: int = 0
+
+    def add(self, start: datetime, *, full: bool, usual: bool) -> None:
+        self.first, self.last = self.first or start, start
+        self.first_full = self.first_full or (start if full else None)
+        self.last_usual, self.unusual = (start, 0) if usual else (self.last_usual, self.unusual + 1)
+
+
 @dataclass(frozen=True)
 class Calendar:
     """`rows` gives the count of a window from `first` to `last` by its start: 0 if it is missing, None if unknown."""

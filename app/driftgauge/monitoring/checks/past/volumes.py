@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import groupby, islice
+from itertools import groupby, islice, takewhile
 from statistics import median
 from zoneinfo import ZoneInfo
 
-from driftgauge.monitoring.checks.past.calendars import Calendar, Cycle, cycles_of, usual_of
+from driftgauge.monitoring.checks.past.calendars import Bounds, Calendar, Cycle, cycles_of, usual_of
 from driftgauge.monitoring.checks.state import Due, PastWindow, State
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.report import Finding
@@ -65,11 +65,14 @@ def _own_calendar(due: Due, state: State) -> Calendar | None:
     def counts(window: PastWindow) -> bool:
         return window.reference_version is None if not since else (window.reference_version or 0) >= since
 
-    last = _last_usual(filter(counts, reversed(state.past.values())), options)
+    bounds = state.bounds.setdefault((since, options.min_rows), Bounds())
+    unread = list(takewhile(lambda window: window.start != bounds.read_up_to, reversed(state.past.values())))
+    for window in filter(counts, reversed(unread)):
+        bounds.add(window.start, full=window.rows >= options.min_rows, usual=not window.odd_size)
+    bounds.read_up_to = next(reversed(state.past), None)
     # Stray rows from before the feed began are no part of its history.
-    full = (window for window in state.past.values() if counts(window) and window.rows >= options.min_rows)
-    first = next(full, None) or next(filter(counts, state.past.values()), None)
-    if first is None or last is None or last.start < first.start:
+    first, last = bounds.first_full or bounds.first, _last_usual(bounds, state, options)
+    if first is None or last is None or last < first:
         return None
 
     def rows(start: datetime) -> float | None:
@@ -77,19 +80,14 @@ def _own_calendar(due: Due, state: State) -> Calendar | None:
             return window.rows if counts(window) and not state.is_cut(start, window.end) else None
         return 0 if state.can_miss(start) else None
 
-    return Calendar(rows, first.start, last.start, options)
+    return Calendar(rows, first, last, options)
 
 
-def _last_usual(newest_first: Iterator[PastWindow], options: MonitorOptions) -> PastWindow | None:
+def _last_usual(bounds: Bounds, state: State, options: MonitorOptions) -> datetime | None:
     """An incident that is still going on is not usual. It never is under a reference, or with too few rows to score."""
-    newest = None
-    for lasted, window in enumerate(newest_first, 1):
-        newest = newest or window
-        if not window.odd_size:
-            return window
-        if options.baseline != "reference" and lasted == options.baseline.count and newest.rows >= options.min_rows:
-            return newest
-    return None
+    lasted = options.baseline != "reference" and bounds.unusual >= options.baseline.count
+    absorbed = lasted and bounds.last and state.past[bounds.last].rows >= options.min_rows
+    return bounds.last if absorbed else bounds.last_usual
 
 
 def _usuals(due: Due, rows: int, own: Calendar | None, reference: Calendar | None) -> tuple[Cycle, list[float]]:
@@ -130,10 +128,8 @@ def _recurs(due: Due, size: float, calendars: list[Calendar]) -> bool:
     zone = ZoneInfo(due.options.timezone)
     month_end = parse_length("1mo").window_at(due.start, due.options.timezone)[1]
     left = month_end.astimezone(zone) - due.start.astimezone(zone)
-
-    def from_end(back: int) -> datetime:
-        time = parse_length("1mo").before(month_end, back, due.options.timezone).astimezone(zone) - left
-        return parse_length(due.options.window).window_at(time.astimezone(UTC), due.options.timezone)[0]
+    ends = parse_length("1mo").before(month_end, range(1, _MONTHS_BACK + 1), due.options.timezone)
+    from_ends = ((end.astimezone(zone) - left).astimezone(UTC) for end in ends)
 
     def size_at(start: datetime) -> float | None:
         for calendar in calendars:
@@ -144,7 +140,7 @@ def _recurs(due: Due, size: float, calendars: list[Calendar]) -> bool:
 
     for starts in (
         due.options.same_phases(due.start, "1mo", _MONTHS_BACK),
-        list(map(from_end, range(1, _MONTHS_BACK + 1))),
+        parse_length(due.options.window).starts_at(from_ends, due.options.timezone),
         due.options.same_phases(due.start, "12mo", 3),
     ):
         known = list(islice((one for one in map(size_at, starts) if one is not None), 2))
