@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 from driftgauge.signals.readings import Key, Readings
 from driftgauge.verdicts.suspicions import Suspicions
@@ -32,10 +32,13 @@ class History:
     def of(cls, windows: Sequence[Readings]) -> "History":
         """Few readings are ever asked for, so they are gathered only then."""
 
+        @cache
+        def of_column(segment: str, column: str) -> list[dict[str, float]]:
+            return [own[column] for readings in windows if column in (own := readings.get(segment, {}))]
+
         def sizes(key: Key) -> list[float]:
             segment, column, reading = key
-            found = (readings.get(segment, {}).get(column, {}).get(reading) for readings in windows)
-            return [size for size in found if size is not None]
+            return [own[reading] for own in of_column(segment, column) if reading in own]
 
         return cls(len(windows), sizes) if windows else cls()
 

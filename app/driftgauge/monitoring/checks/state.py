@@ -8,6 +8,7 @@ from statistics import median
 
 from driftgauge.monitoring.alerts.alert_rules import AlertKey, Course
 from driftgauge.monitoring.alerts.lessons import Lesson
+from driftgauge.monitoring.checks.past.calendars import Bounds
 from driftgauge.monitoring.checks.past.level_tables import LevelTable
 from driftgauge.monitoring.checks.past.trails import Trail
 from driftgauge.monitoring.monitor_options import MonitorOptions
@@ -112,8 +113,11 @@ class State:
     excused: Sequence[tuple[datetime, datetime]] = ()
     known_since: datetime | None = None
     lessons: Sequence[Lesson] = ()
-    # The last table of each lane, by its time of day if it has one. They save work, and change no verdict.
+    # These two follow from `past`, and only save going through it again for each window.
+    # The last table of each lane, by its time of day if it has one.
     level_tables: dict[time | None, LevelTable] = field(default_factory=dict)
+    # By the reference version from which row counts are usual, and by `min_rows`.
+    bounds: dict[tuple[int, int], Bounds] = field(default_factory=dict)
 
     def is_cut(self, start: datetime, end: datetime) -> bool:
         return any(start < cut < end for cut in self.cuts)
