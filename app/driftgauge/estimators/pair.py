@@ -78,6 +78,7 @@ class Pair:
 
 
 class NumericPair(Pair):
+    __slots__ = ()
     reference: NumericSummary
     current: NumericSummary
 

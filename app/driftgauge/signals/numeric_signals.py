@@ -10,13 +10,13 @@ import numpy as np
 from driftgauge.estimators.cells import just_below, numeric_cells
 from driftgauge.estimators.pair import NumericPair, Tuning
 from driftgauge.profiles import NumericSummary
-from driftgauge.profiles.kinds.column_summary import Floats
+from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.report import FindingKind
 from driftgauge.signals.landmarks import GRID, MIDDLE, Landmarks, usual_step
 from driftgauge.signals.noise import score_test, share_test
 from driftgauge.signals.piles import may_be_piled, stuck_value
-from driftgauge.signals.precision import aligned
-from driftgauge.signals.rare_shares import rare_share_signal
+from driftgauge.signals.precision import Sides, aligned
+from driftgauge.signals.rare_shares import InWords, rare_share_signals
 from driftgauge.signals.signal import Shares, Signal, unmoved
 from driftgauge.wording import number, numbers, percent
 
@@ -36,7 +36,7 @@ _SPREAD_BEYOND_GROUPS = math.log(30)
 WILD_RANGES = 10.0
 
 
-def numeric_pairs(columns: Sequence[tuple[NumericSummary, NumericSummary]], tuning: Tuning) -> list[NumericPair]:
+def numeric_pairs(columns: Sequence[Sides], tuning: Tuning) -> list[NumericPair]:
     columns = aligned(columns)
     found = zip(columns, numeric_cells(columns, tuning.bins, tuning.binning), strict=True)
     return [NumericPair(reference, current, cells, tuning) for (reference, current), cells in found]
@@ -59,9 +59,9 @@ def numeric_signals(pairs: Sequence[NumericPair]) -> Iterator[Callable[[], list[
     # A value that might be stuck is on the grid, and so has a cell to itself.
     was, now = (counts / ranks[:, :, -1:]).transpose(1, 0, 2)
     piled = may_be_piled(was, now)
-    figures = zip(*(one.tolist() for one in (lifts, _spread_ratios(before, after), piled)), strict=True)
-    for sides, marks, grid, cells, own in zip(columns, landmarks, after, counts, figures, strict=True):
-        yield _Change(*sides, marks, grid, cells, *own).signals
+    figures, rare = zip(lifts.tolist(), _spread_ratios(before, after).tolist(), strict=True), _rare_values(columns)
+    for at, (lift, ratio) in enumerate(figures):
+        yield _Change(*columns[at], landmarks[at], after[at], counts[at], lift, ratio, piled[at], rare.get(at)).signals
 
 
 @dataclass
@@ -76,6 +76,7 @@ class _Change:
     lift: float
     ratio: float
     piled: bool
+    rare_value: Callable[[], Signal] | None
 
     def signals(self) -> list[Signal]:
         reference, current, marks = self.reference, self.current, self.marks
@@ -106,8 +107,9 @@ class _Change:
             self._wild() if far else unmoved("wild"),
             stuck_value(reference, current, marks.grid) if self.piled else unmoved("stuck"),
             *_wrong_sign(marks, current),
-            *_rare_value(reference, current),
         ]
+        if self.rare_value:
+            signals.append(self.rare_value())
         if (shift > _SHIFT_FLOOR or spread > _SPREAD_FLOOR) and (off := _off_grid(marks, current)):
             share = percent(off.after_count / current.count)
             moved = f"{share} of values lie between those that the column has always taken: recalibrated?"
@@ -202,16 +204,21 @@ def _wrong_sign(marks: Landmarks, current: NumericSummary) -> list[Signal]:
     return [Signal("sign", wrong.gain, _SIGN_FLOOR, wrong.test, lambda: ("out_of_range", message), minor=True)]
 
 
-def _rare_value(reference: NumericSummary, current: NumericSummary) -> list[Signal]:
-    if max(len(reference.values), len(current.values)) > _FEW_VALUES:
-        return []
-    values = np.union1d(reference.values, current.values)
+def _rare_values(columns: Sequence[Sides]) -> dict[int, Callable[[], Signal]]:
+    """By their places, of the columns that take few values."""
 
-    def in_words(at: int, shares: Shares) -> tuple[FindingKind, str]:
-        return "distribution", f"The distribution has changed: the share of the value {number(values[at])} {shares}"
+    def counted(reference: NumericSummary, current: NumericSummary) -> tuple[Counts, Counts, InWords]:
+        values = np.array(sorted({*reference.values.tolist(), *current.values.tolist()}))
 
-    before, after = (side.most_between(values, values) for side in (reference, current))
-    return [rare_share_signal(before, after, in_words)]
+        def in_words(at: int, shares: Shares) -> tuple[FindingKind, str]:
+            return "distribution", f"The distribution has changed: the share of the value {number(values[at])} {shares}"
+
+        return reference.most_between(values, values), current.most_between(values, values), in_words
+
+    few = [
+        at for at, (before, after) in enumerate(columns) if max(len(before.values), len(after.values)) <= _FEW_VALUES
+    ]
+    return dict(zip(few, rare_share_signals([counted(*columns[at]) for at in few]), strict=True))
 
 
 def _off_grid(marks: Landmarks, current: NumericSummary) -> Shares | None:

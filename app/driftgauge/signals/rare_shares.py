@@ -19,10 +19,6 @@ _TRIFLE = 0.001
 InWords = Callable[[int, Shares], tuple[FindingKind, str]]
 
 
-def rare_share_signal(before: Counts, after: Counts, in_words: InWords) -> Signal:
-    return rare_share_signals([(before, after, in_words)])[0]()
-
-
 def rare_share_signals(columns: Sequence[tuple[Counts, Counts, InWords]]) -> list[Callable[[], Signal]]:
     """What makes each signal, from each side's count of every label and the words for a change to one of them."""
     if not columns:

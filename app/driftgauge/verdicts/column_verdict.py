@@ -94,7 +94,9 @@ def may_matter(measured: Measurement, fill: list[Signal]) -> bool:
     scored = measured.scored
     if any(signal.size > signal.floor for signal in (*fill, *(scored.signals() if scored else ()))):
         return True
-    return bool(scored and scored.estimate.score > _smallest_score(scored))
+    if not scored:
+        return False
+    return scored.estimate.score > ESTIMATORS[scored.method].score_of_shift(SMALLEST_SHIFT, scored.pair.tuning.base)
 
 
 def raised_without_evidence(threshold: float, score: float, power: int, p_value: float, alpha: float) -> float:
@@ -116,21 +118,18 @@ def finite(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _smallest_score(scored: Scored) -> float:
-    return ESTIMATORS[scored.method].score_of_shift(SMALLEST_SHIFT, scored.pair.tuning.base)
-
-
 def _threshold(scored: Scored, signals: list[Signal], standards: Standards) -> float:
     """The score above which a change matters, is beyond noise, and is beyond the column's usual variation."""
     pair, estimate, estimator = scored.pair, scored.estimate, ESTIMATORS[scored.method]
     before, after = pair.counts
     noise = noise_shift(estimate.freedom, standards.alpha, before, after / standards.copies)
     shrinking = 1.5 * (pair.reference.error + pair.current.error) * min(estimate.freedom, 25)
-    threshold = max(
-        estimator.score_of_shift(max(SMALLEST_SHIFT, noise + shrinking), pair.tuning.base)
-        + deviations(standards.alpha) * estimate.standard_error,
-        standards.usual(scored.reading, _smallest_score(scored) ** (1 / estimator.power)) ** estimator.power,
-    )
+    threshold = floor = estimator.score_of_shift(SMALLEST_SHIFT, pair.tuning.base)
+    if noise + shrinking > SMALLEST_SHIFT:
+        threshold = estimator.score_of_shift(noise + shrinking, pair.tuning.base)
+    threshold += deviations(standards.alpha) * estimate.standard_error
+    if standards.history.windows:
+        threshold = max(threshold, standards.usual(scored.reading, floor ** (1 / estimator.power)) ** estimator.power)
     if not estimate.score > threshold:
         return threshold
     evidence = standards.evidence(replace(unmoved("score"), test=lambda: scored.p_value, sameness="same_cell"))
