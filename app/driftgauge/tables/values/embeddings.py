@@ -26,7 +26,8 @@ def as_vectors(values: pl.Series) -> pl.Series:
         text = as_text(values)
         # numpy abridges a long array with dots.
         text = text.zip_with(text.str.contains(_WRITTEN) & ~text.str.contains("...", literal=True), text.clear(1))
-        text = text.str.strip_chars("[]{}() \t\r\n")
+        text = text.str.strip_chars("[]{}() \t\r\n").str.replace_all(", ", ",", literal=True)
+        # The pattern is four times slower, and that mostly leaves it nothing to do.
         text = text.str.replace_all(r"\s*,\s+|\s+,?", ",") if text.str.contains(r"\s").any() else text
         vectors = text.str.split(",").zip_with(text != "", pl.Series([[]], dtype=pl.List(pl.String)))
         vectors = vectors.zip_with(text.is_not_null(), vectors.clear(1))

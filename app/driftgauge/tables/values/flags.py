@@ -11,6 +11,7 @@ from driftgauge.tables.values.spelling import text_of, tidy_labels
 # A spelling is named by its word for true, and this gives its word for false.
 _FALSE = {"true": "false", "1": "0", "t": "f", "T": "F"}
 _WORDS = {*_FALSE, *_FALSE.values()}
+_OF_NUMBER = {0: "0", 1: "1"}
 _GLANCE = 64
 
 
@@ -19,10 +20,20 @@ def flags_in(values: pl.Series) -> set[str]:
     dtype = values.dtype
     if not len(values) or dtype.is_nested() or dtype.is_temporal() or _word(values[0]) is None:
         return set()
-    words = set(map(_word, set(values.head(_GLANCE).to_list())))
-    if None not in words and len(values) > _GLANCE:
-        words = set(map(_word, values.unique().head(_GLANCE).to_list()))
-    return set() if None in words else set(filter(None, words))
+    words = _words(values)
+    if words is not None and len(values) > _GLANCE:
+        words = _words(values.unique())
+    return words or set()
+
+
+def _words(values: pl.Series) -> set[str] | None:
+    """Those of the first cells, or None if one of them is no flag."""
+    words = set()
+    for cell in set(values.head(_GLANCE).to_list()):
+        if (word := _word(cell)) is None:
+            return None
+        words.add(word)
+    return words - {""}
 
 
 def spelling_of(words: set[str]) -> str | None:
@@ -38,7 +49,7 @@ def respelled(values: pl.Series, words: set[str], spelling: str) -> pl.Series:
 
 def _word(cell: Any) -> str | None:
     """Empty for a null, and None for what is no flag."""
-    if isinstance(cell, int | float) and cell not in (0, 1) and cell == cell:
-        return None
+    if type(cell) in (int, float) and cell == cell:
+        return _OF_NUMBER.get(cell)
     (word,) = tidy_labels([text_of(cell) or ""])
     return word if word in _WORDS else "" if word.lower() in NULL_SPELLINGS else None

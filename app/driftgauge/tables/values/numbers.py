@@ -41,7 +41,8 @@ class DoubtfulNumberError(Exception):
 
 def parse_numbers(text: pl.Series, notation: Notation) -> tuple[pl.Series, pl.Series | None]:
     """Floats, and the text of the cells that are neither numbers nor null."""
-    numbers = text.cast(pl.Float64, strict=False)
+    by_commas = notation == "," and not text.str.contains(".", literal=True).any()
+    numbers = (text.str.replace(",", ".", literal=True) if by_commas else text).cast(pl.Float64, strict=False)
     if notation in (".", "plain") or not _might_group_by_points(text):
         if numbers.null_count() == text.null_count():
             return numbers, None
