@@ -56,7 +56,7 @@ class Checker:
         stored, last = commit_run(database, run, now), run.decisions[-1].due
         self._reached = None
         if stored and last.closed:
-            self._recollection.add(list(run.windows.values()), state.past)
+            self._recollection.add(list(run.windows.values()), state)
             self._reached = monitor.runs + 1, last.start
         return stored
 

@@ -53,7 +53,7 @@ def next_run(session: Session, monitor: Monitor, is_due: IsDue) -> Sequence[Wind
     else:
         return []
     run: list[Window] = []
-    longest = _longest_run(monitor)
+    longest = longest_run(monitor)
     for window in _oldest_first(session, later):
         if window.closed or is_due(window):
             run.append(window)
@@ -69,7 +69,8 @@ def is_checked_after(session: Session, monitor: Monitor, start: datetime) -> boo
     return session.scalar(checked.where(Window.start > start).order_by(Window.start).limit(1)) is not None
 
 
-def _longest_run(monitor: Monitor) -> int:
+def longest_run(monitor: Monitor) -> int:
+    """How many of its windows are worked on together."""
     # Until it has a baseline, there is no telling how many segments its windows have.
     unknown = MOST_KEPT if monitor.options.get("segment_by") and not monitor.known_segments else 0
     return max(1, min(_LONGEST_RUN, _MOST_SCORES // (width_of(monitor) * (1 + unknown))))

@@ -1,8 +1,8 @@
 """Reading from the database what deciding needs to know of the windows before a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
@@ -14,6 +14,7 @@ from driftgauge.comparing.profiling import LEARNED_WINDOWS
 from driftgauge.monitoring.alerts.alert_rules import courses_from_json, still_open
 from driftgauge.monitoring.alerts.expecting import lessons_of
 from driftgauge.monitoring.checks.past.lanes import earlier_days
+from driftgauge.monitoring.checks.past.level_tables import LevelTable
 from driftgauge.monitoring.checks.past.trails import TRAILED_WINDOWS, trail_from_json
 from driftgauge.monitoring.checks.state import PastWindow, State
 from driftgauge.monitoring.ingest import ledgers
@@ -21,7 +22,7 @@ from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions, Seasonal
 from driftgauge.profiles import Profile
 from driftgauge.store import Database
-from driftgauge.store.schema import Check, Monitor, PullState, Window
+from driftgauge.store.schema import Check, Ledger, Monitor, PullState, Window
 
 # Nine weeks of hours. Of shorter windows, those at the same time on earlier days are read as well.
 _RECENT_WINDOWS = 1500
@@ -41,6 +42,7 @@ class Recollection:
         self._database, self._options = database, options
         self._past: dict[datetime, PastWindow] = {}
         self._known_since: datetime | None = None
+        self._level_tables: dict[time | None, LevelTable] = {}
         # The baselines of neighbouring windows share most of their profiles.
         held = min(_MOST_HELD_PROFILES, options.baseline_reach + 2)
         self._profile = lru_cache(held)(partial(stored_profile, database))
@@ -66,12 +68,14 @@ class Recollection:
         # A monitor that was made, or whose source starts, part-way through a window saw only some of its rows.
         cuts = [pulled_from or monitor.created_at]
         open_courses = still_open(courses_from_json(courses))
-        return State(monitor.types, cuts, dict(self._past), open_courses, excused, self._known_since, lessons)
+        past, tables = dict(self._past), dict(self._level_tables)
+        return State(monitor.types, cuts, past, open_courses, excused, self._known_since, lessons, level_tables=tables)
 
-    def add(self, run: Sequence[Window], past: Mapping[datetime, PastWindow]) -> None:
-        """Take in a run that has been stored, from the `past` that deciding left. Its profiles are let go."""
+    def add(self, run: Sequence[Window], state: State) -> None:
+        """Take in a run that has been stored, from the `state` that deciding left. Its profiles are let go."""
+        self._level_tables = state.level_tables
         for window in run:
-            decided = past[window.start]
+            decided = state.past[window.start]
             self._past[window.start] = replace(decided, profile=decided.profile and partial(self._profile, window.id))
 
     def _read_recent(self, session: Session, earlier: Select[*tuple[Any, ...]]) -> None:
@@ -119,9 +123,10 @@ def state_before(
 
 
 def stored_profile(database: Database, window_id: int) -> Profile | None:
+    query = select(Window.profile, Ledger.labels).outerjoin_from(Window, Ledger).where(Window.id == window_id)
     with database.read() as session:
-        data = session.scalar(select(Window.profile).where(Window.id == window_id))
-    return ledgers.labelled(database, window_id, Profile.from_bytes(data)) if data else None
+        data, labels = session.execute(query).first() or (None, None)
+    return ledgers.labelled(Profile.from_bytes(data), labels) if data else None
 
 
 def _alike_starts(run: Sequence[Window], options: MonitorOptions) -> set[datetime]:

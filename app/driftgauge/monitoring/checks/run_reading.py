@@ -52,10 +52,14 @@ class RunReader:
         run.folds = {fold.window.start: fold for fold in folds}
         ids = {fold.window.id: fold.entries.ids for fold in run.folds.values() if fold.entries}
         early_labels.claim(database, monitor.id, ids)
+        labels = ledgers.labels_of(database, [fold.window.id for fold in folds if ledgers.takes_labels(fold.profile)])
         for window in chosen:
-            yield self._due(run, window, left.get(window.id), now, only_labels=window.id in relabelled)
+            own = left.get(window.id), labels.get(window.id)
+            yield self._due(run, window, *own, now, only_labels=window.id in relabelled)
 
-    def _due(self, run: Run, window: Window, left: Any, now: datetime, *, only_labels: bool) -> Due:
+    def _due(
+        self, run: Run, window: Window, left: Any, labels: bytes | None, now: datetime, *, only_labels: bool
+    ) -> Due:
         assert window.end is not None
         database, monitor, fold = self._database, run.monitor, run.folds.get(window.start)
         check = left if left and left.report and not fold else None
@@ -71,7 +75,7 @@ class RunReader:
         earlier = Report.model_validate(check.report) if check else None
         read: ReadProfile | None = cache(partial(stored_profile, database, window.id)) if check else None
         if fold:
-            read = cache(partial(ledgers.labelled, database, window.id, fold.profile))
+            read = cache(partial(ledgers.labelled, fold.profile, labels))
         return Due(
             window.start,
             window.end,

@@ -7,8 +7,8 @@ from functools import cache
 from importlib.metadata import version as package_version
 from typing import Any, NamedTuple
 
-from sqlalchemy import select, update
-from sqlalchemy.orm import selectinload, undefer
+from sqlalchemy import case, select, update
+from sqlalchemy.orm import defer, selectinload, undefer
 
 from driftgauge.errors import ConflictError
 from driftgauge.monitoring.checks.state import Baseline, FixedReference
@@ -93,22 +93,27 @@ def with_parts(profile: Profile, parts: Iterable[ReferencePart]) -> Profile:
 
 def variation_of(row: Reference, options: MonitorOptions) -> Variation:
     """What its windows show under these options is learned once, and kept on the row."""
-    scoring = options.model_dump_json(include=set(Options.model_fields))
-    key = hashlib.sha256(f"{_VERSION} {scoring}".encode()).hexdigest()
-    if row.history_key != key:
-        windowed = row.windowed_profile and Profile.from_bytes(row.windowed_profile).retyped(options.layout().types)
-        row.history, row.history_key = None, key
-        if windowed:
-            levels = [(start.timestamp(), own) for start, own in reference_levels(windowed, options).items()]
-            row.history = Variation.of(windowed, options).to_json() | {"levels": levels}
+    if row.history_key != (key := _history_key(options)) and row.windowed_profile:
+        windowed = Profile.from_bytes(row.windowed_profile).retyped(options.layout().types)
+        levels = [(start.timestamp(), own) for start, own in reference_levels(windowed, options).items()]
+        row.history, row.history_key = Variation.of(windowed, options).to_json() | {"levels": levels}, key
     return Variation.from_json(row.history).overlaid(Variation.from_json(row.inherited))
 
 
+def _history_key(options: MonitorOptions) -> str:
+    scoring = options.model_dump_json(include=set(Options.model_fields))
+    return hashlib.sha256(f"{_VERSION} {scoring}".encode()).hexdigest()
+
+
 def _read_baseline(database: Database, monitor: Monitor, reference_id: int, options: MonitorOptions) -> Baseline:
+    # Its windows are several times as large as the rest, and are wanted only to learn from.
+    unlearned = case((Reference.history_key.is_distinct_from(_history_key(options)), Reference.windowed_profile))
+    query = select(Reference, unlearned).options(*WITH_ALL_DATA, defer(Reference.windowed_profile))
     with database.read() as session:
-        row = session.scalar(select(Reference).where(Reference.id == reference_id).options(*WITH_ALL_DATA))
+        row, windowed = session.execute(query.where(Reference.id == reference_id)).first() or (None, None)
     if row is None:
         raise ConflictError(no_reference(monitor))
+    row.windowed_profile = windowed
     key, baseline = row.history_key, baseline_of(row, options)
     if row.history_key != key:
         with database.write() as session:

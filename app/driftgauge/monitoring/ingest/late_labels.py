@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 from sqlalchemy import exists, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
 from driftgauge.comparing.profiling import load
 from driftgauge.errors import ConflictError, InputError
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.ingest import early_labels, ledgers, windows
 from driftgauge.monitoring.lookup import options_of
+from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.profiles import Profile
 from driftgauge.profiles.kinds.column_summary import Counts
 from driftgauge.profiles.model.outcomes import Labels
@@ -24,6 +25,8 @@ from driftgauge.store import Database
 from driftgauge.store.schema import Batch, Check, Ledger, Monitor, Window
 from driftgauge.tables import NO_LIMITS, Habits, Limits, Table, timestamp_columns
 from driftgauge.wording import quoted
+
+_WINDOWS_AT_ONCE = 64
 
 
 def store_labels(database: Database, name: str, table: Any, now: datetime, limits: Limits = NO_LIMITS) -> Labelled:
@@ -48,7 +51,7 @@ def store_labels(database: Database, name: str, table: Any, now: datetime, limit
         unchecked = set(session.scalars(select(Window.id).where(Window.monitor_id == monitor.id, Window.unscored)))
         newer = Labels.joined([own for window_id, own in found if window_id in unchecked])
         early_labels.drop_corrected(session, monitor.id, newer)
-        taken = [(window_id, len(own)) for window_id, own in found if _add(session, monitor, window_id, own, now)]
+        taken = _add(session, monitor, found, now)
         given_up = early_labels.keep_waiting(session, monitor, left, now) if len(left) else 0
     matched = sum(count for _, count in taken)
     return Labelled(
@@ -125,7 +128,7 @@ def _find(session: Session, labels: Labels, window_ids: Collection[int]) -> tupl
 def _ids_by_window(session: Session, window_ids: list[int]) -> Iterator[tuple[int, Counts]]:
     """Most labels are for recent windows, so few are read at first."""
     first = 0
-    while some := window_ids[first : first + min(64, 4 + first)]:
+    while some := window_ids[first : first + min(_WINDOWS_AT_ONCE, 4 + first)]:
         first += len(some)
         parts = defaultdict(list)
         # Batches come before ledgers, into which they may be folded meanwhile.
@@ -138,22 +141,30 @@ def _ids_by_window(session: Session, window_ids: list[int]) -> Iterator[tuple[in
             yield window_id, np.unique(np.concatenate(own)) if own[1:] else own[0]
 
 
-def _add(session: Session, monitor: Monitor, window_id: int, labels: Labels, now: datetime) -> bool:
-    """False if the window can no longer be judged."""
-    window = session.get(Window, window_id)
-    if window is None:
-        return False
-    ledger = ledgers.ledger_of(session, window_id)
+def _add(session: Session, monitor: Monitor, found: list[tuple[int, Labels]], now: datetime) -> list[tuple[int, int]]:
+    """Returns the ids of the windows that took their labels, with how many. The others can no longer be judged."""
     judgeable = Window.profile.is_not(None) | exists().where(Check.window_id == Window.id)
-    if not window.unfolded_batches and (
-        ledger.expired or not session.scalar(select(judgeable).where(Window.id == window_id))
-    ):
-        return False
-    joined = Labels.joined([Labels.from_bytes(ledger.labels), labels]).to_bytes()
-    if joined != ledger.labels:
-        ledger.labels = joined
-        window.label_arrivals += 1
-        # A closed window keeps its verdicts on drift, which no label can change.
-        window.unscored, window.waiting_since = window.unscored or not window.closed, window.waiting_since or now
-        monitor.due_at = min(filter(None, [monitor.due_at, windows.due_at(window, options_of(monitor))]), default=None)
-    return True
+    query = select(Window, Ledger, judgeable).outerjoin_from(Window, Ledger).options(undefer(Ledger.labels))
+    options, taken = options_of(monitor), []
+    for first in range(0, len(found), _WINDOWS_AT_ONCE):
+        some = found[first : first + _WINDOWS_AT_ONCE]
+        rows = {row[0].id: row for row in session.execute(query.where(Window.id.in_(dict(some))))}
+        kept = {window_id: row[1] or Ledger(window_id=window_id, labels=None) for window_id, row in rows.items()}
+        for window_id, labels in (one for one in some if one[0] in rows):
+            (window, _, can_be_judged), ledger = rows[window_id], kept[window_id]
+            if not window.unfolded_batches and (ledger.expired or not can_be_judged):
+                continue
+            taken.append((window_id, len(labels)))
+            joined = Labels.joined([Labels.from_bytes(ledger.labels), labels]).to_bytes()
+            if joined != ledger.labels:
+                ledger.labels = joined
+                session.add(ledger)
+                _await_check(monitor, options, window, now)
+    return taken
+
+
+def _await_check(monitor: Monitor, options: MonitorOptions, window: Window, now: datetime) -> None:
+    window.label_arrivals += 1
+    # A closed window keeps its verdicts on drift, which no label can change.
+    window.unscored, window.waiting_since = window.unscored or not window.closed, window.waiting_since or now
+    monitor.due_at = min(filter(None, [monitor.due_at, windows.due_at(window, options)]), default=None)

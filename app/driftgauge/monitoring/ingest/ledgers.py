@@ -3,7 +3,7 @@
 Labels are kept apart from the profile and applied whenever it is read, so they outlast rows that are replaced.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple, Self
@@ -61,13 +61,21 @@ def store_entries(session: Session, by_window: Mapping[int, Entries]) -> None:
         session.add(ledger)
 
 
-def labelled(database: Database, window_id: int, profile: Profile) -> Profile:
-    """The window's profile, with the labels that have come for it."""
-    if profile.layout.model is None or profile.layout.model.id is None:
-        return profile
+def labels_of(database: Database, window_ids: Collection[int]) -> dict[int, bytes | None]:
+    """The labels that have come for these windows, as they are stored."""
+    if not window_ids:
+        return {}
     with database.read() as session:
-        stored = session.scalar(select(Ledger.labels).where(Ledger.window_id == window_id))
-    return profile.with_labels(Labels.from_bytes(stored))
+        query = select(Ledger.window_id, Ledger.labels).where(Ledger.window_id.in_(window_ids))
+        return dict(session.execute(query).all())
+
+
+def takes_labels(profile: Profile) -> bool:
+    return profile.layout.model is not None and profile.layout.model.id is not None
+
+
+def labelled(profile: Profile, stored: bytes | None) -> Profile:
+    return profile.with_labels(Labels.from_bytes(stored)) if takes_labels(profile) else profile
 
 
 def read_predictions(database: Database, monitor_id: int, start: datetime) -> Profile | None:

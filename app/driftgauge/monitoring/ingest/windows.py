@@ -138,16 +138,22 @@ def _portions(batch_ids: Sequence[int]) -> Iterator[Sequence[int]]:
     return (batch_ids[at : at + _MOST_FOLDED_AT_ONCE] for at in range(0, len(batch_ids), _MOST_FOLDED_AT_ONCE))
 
 
-def whole_profile(database: Database, monitor: Monitor, window_id: int) -> Profile | None:
-    """The profile of all the window's rows. It is read again if a fold moved batches meanwhile."""
-    while True:
-        fold = next(iter(read_folds(database, monitor, [window_id])), None)
+def whole_profiles(database: Database, monitor: Monitor, window_ids: Sequence[int]) -> dict[datetime, Profile]:
+    """By start, the profile of all each window's rows. They are read again if a fold moved batches meanwhile."""
+    after = select(Window.id, Window.revision, Window.unfolded_batches)
+    profiles: dict[datetime, Profile] = {}
+    while window_ids:
+        folds = {fold.window.id: fold for fold in read_folds(database, monitor, window_ids)}
         with database.read() as session:
-            window = session.get(Window, window_id)
-        if window is None or (fold is None and not window.unfolded_batches):
-            return None
-        if fold and fold.window.revision == window.revision:
-            return ledgers.labelled(database, window_id, fold.profile)
+            stored = session.execute(after.where(Window.id.in_(window_ids))).all()
+        labels = ledgers.labels_of(database, [of for of, fold in folds.items() if ledgers.takes_labels(fold.profile)])
+        window_ids = []
+        for window_id, revision, unfolded_batches in stored:
+            if (fold := folds.get(window_id)) and fold.window.revision == revision:
+                profiles[fold.window.start] = ledgers.labelled(fold.profile, labels.get(window_id))
+            elif fold or unfolded_batches:
+                window_ids.append(window_id)
+    return profiles
 
 
 def store_folds(session: Session, monitor: Monitor, folds: Sequence[Fold]) -> bool:

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from driftgauge.comparing.profiling import LEARNED_WINDOWS, reference_profile
 from driftgauge.errors import ConflictError, InputError
 from driftgauge.monitoring import lookup
+from driftgauge.monitoring.checks import passes
 from driftgauge.monitoring.checks.past.volumes import reference_calendar
 from driftgauge.monitoring.checks.stored_references import Variation, variation_of, volumes_of
 from driftgauge.monitoring.ingest import windows
@@ -76,11 +77,14 @@ def accept_windows(database: Database, name: str, wanted: Acceptance, now: datet
 
 def _merged(database: Database, monitor: Monitor, chosen: Sequence[Window]) -> Profile:
     merged: list[Profile] = []
-    for age, window in zip(range(len(chosen), 0, -1), chosen, strict=True):
-        if profile := windows.whole_profile(database, monitor, window.id):
-            dated = profile.as_window(window.start)
-            dated = dated if age <= LEARNED_WINDOWS else dated.without_windows()
-            merged = [merge_as([*merged, dated], layout_of(monitor).types).shrink(coarse_windows=True)]
+    types, at_once = layout_of(monitor).types, passes.longest_run(monitor)
+    learned = {window.start for window in chosen[-LEARNED_WINDOWS:]}
+    for first in range(0, len(chosen), at_once):
+        some = [window.id for window in chosen[first : first + at_once]]
+        for start, profile in sorted(windows.whole_profiles(database, monitor, some).items()):
+            dated = profile.as_window(start)
+            dated = dated if start in learned else dated.without_windows()
+            merged = [merge_as([*merged, dated], types).shrink(coarse_windows=True)]
     if not merged:
         raise InputError(
             "No window with a stored profile starts in that range. Widen `since` and `until`.", field="since"

@@ -7,13 +7,14 @@ the change can make a difference, whatever else has changed since they were chec
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import func, select
 
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.alerts.alert_rules import Course, stories_in
+from driftgauge.monitoring.checks import passes
 from driftgauge.monitoring.checks.deciding import decide
 from driftgauge.monitoring.checks.recalling import state_before, stored_profile
 from driftgauge.monitoring.checks.state import Due, FixedReference
@@ -113,25 +114,26 @@ def _replay(database: Database, monitor: Monitor, run: Sequence[Window], options
             row = next(filter(None, found), None) if options.baseline == "reference" else None
         return as_fixed(row, cache(partial(baseline_of, row, options))) if row else None
 
+    # Windows are read a run ahead, and the next ones look back at them.
+    @lru_cache(2 * passes.longest_run(monitor))
     def profile(window: Window) -> Profile | None:
         stored = stored_profile(database, window.id)
         return stored and stored.retyped(types)
 
-    def earlier(window: Window) -> Report | None:
-        """A check that was made with these very options need not be made again."""
-        with database.read() as session:
-            check = session.scalar(select(Check).where(Check.window_id == window.id))
-        return Report.model_validate(check.report) if check and check.options == as_stored else None
-
+    # A check that was made with these very options need not be made again.
+    checks = select(Check.window_id, Check.options).where(Check.window_id.in_([window.id for window in run]))
+    with database.read() as session:
+        alike = [window_id for window_id, used in session.execute(checks) if used == as_stored]
+        reports = dict(session.execute(select(Check.window_id, Check.report).where(Check.window_id.in_(alike))).all())
     dues = (
         Due(
             one.start,
             one.end,
             one.rows,
             options,
-            reference(one.reference_version),
+            reference(one.reference_version or monitor.reference_version),
             partial(profile, one),
-            earlier=earlier(one),
+            earlier=Report.model_validate(reports.pop(one.id)) if one.id in reports else None,
         )
         for one in run
         if one.end

@@ -9,6 +9,7 @@ from driftgauge.errors import ConflictError
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.lookup import options_of
 from driftgauge.monitoring.paging import Page, Paging
+from driftgauge.monitoring.queries.timelines import stored_part
 from driftgauge.replies import QualityScore
 from driftgauge.report import QualityWindow, Report
 from driftgauge.store import Database
@@ -60,14 +61,11 @@ def with_history(database: Database, check: Check, report: Report) -> Report:
 
 
 def _scores_in(check: Any, segment: SegmentLabels | None) -> list[QualityScore]:
-    parts = (
-        [check.report] if segment is None else [one for one in check.report["segments"] if one["segment"] == segment]
-    )
+    quality = stored_part(check.report, segment).get("quality") or {}
     window = {"window_start": check.window_start, "window_end": check.window_end, "check_id": check.id}
     return [
         QualityScore(
             **metric, **window, segment=segment, labelled=quality["labelled"], approximate=quality["approximate"]
         )
-        for quality in filter(None, (part.get("quality") for part in parts))
-        for metric in quality["metrics"]
+        for metric in quality.get("metrics", ())
     ]

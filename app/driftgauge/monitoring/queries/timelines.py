@@ -150,10 +150,15 @@ def columns_in(report: Report, segment: SegmentLabels | None) -> list[ColumnRepo
     return next((one.columns for one in report.segments if one.segment == segment), [])
 
 
+def stored_part(stored: dict[str, Any], segment: SegmentLabels | None) -> dict[str, Any]:
+    """What a stored report says of a segment, or of the whole table. Empty if it lacks the segment."""
+    return stored if segment is None else next((one for one in stored["segments"] if one["segment"] == segment), {})
+
+
 def report_samples(
     database: Database, monitor: Monitor, checks: Sequence[Any], chosen: int, drifted: Collection[int]
-) -> Iterator[tuple[int, Report]]:
-    """Some of the checks' reports, with their ids. The wider the table, the fewer are read.
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Some of the checks' reports as they are stored, with their ids. The wider the table, the fewer are read.
 
     They are evenly spaced ones, and the `chosen` one and those that `drifted`, with the next after each.
     """
@@ -166,8 +171,7 @@ def report_samples(
     ids = {check.id for check in (checks[0], *checks[:: -math.ceil(len(checks) / most)])}
     ids |= {check.id for at in telling for check in checks[at : at + 2]}
     with database.read() as session:
-        for check_id, stored in session.execute(select(Check.id, Check.report).where(Check.id.in_(ids))):
-            yield check_id, Report.model_validate(stored)
+        yield from session.execute(select(Check.id, Check.report).where(Check.id.in_(ids)))
 
 
 def _scores_of(monitor: Monitor, checks: Sequence[Any], segment: SegmentLabels | None) -> Select[*tuple[Any, ...]]:

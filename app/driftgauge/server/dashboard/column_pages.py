@@ -61,7 +61,7 @@ def _column_page(request: Request, service: Service, viewer: Access, name: str, 
         if scores:
             drifted = {check_id for check_id, score in scores.items() if score.status == "drifted"}
             reports = timelines.report_samples(database, monitor, checks, view.check.id, drifted)
-            samples = {check_id: _column_in(report, wanted, segment) for check_id, report in reports}
+            samples = {check_id: _stored_column(stored, wanted, segment) for check_id, stored in reports}
             value_chart = drawn.value_chart(checks, samples, column)
         if column.histogram.edges is not None and (sides := evidence.summaries_of(database, view.check, segment)):
             found = [side.of_kind(NumericSummary).get(wanted) for side in sides]
@@ -92,6 +92,11 @@ def _column_page(request: Request, service: Service, viewer: Access, name: str, 
 
 def _column_in(report: Report, name: str, segment: dict[str, Any] | None) -> ColumnReport | None:
     return next((one for one in timelines.columns_in(report, segment) if one.column == name), None)
+
+
+def _stored_column(stored: dict[str, Any], name: str, segment: dict[str, Any] | None) -> ColumnReport | None:
+    columns = timelines.stored_part(stored, segment).get("columns", ())
+    return next((ColumnReport.model_validate(one) for one in columns if one["column"] == name), None)
 
 
 def _open_alerts(database: Database, name: str, column: str, segment: dict[str, Any] | None) -> list[Alert]:

@@ -13,7 +13,7 @@ from fastapi import Depends, Request, Response
 from driftgauge.comparing.profiling import Upload
 from driftgauge.errors import DriftgaugeError, InputError, TooLargeError
 from driftgauge.monitoring.access.permissions import ForbiddenError
-from driftgauge.server.bodies import Body, parts_of
+from driftgauge.server.bodies import BodyOrParts
 from driftgauge.server.dashboard.refusals import reason_of
 from driftgauge.server.problems import status_of
 
@@ -142,13 +142,12 @@ async def _fields(request: Request) -> dict[str, str]:
     return collected(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
 
 
-async def _with_files(request: Request, body: Body) -> WithFiles:
-    if not body.media_type.startswith("multipart/form-data"):
-        return WithFiles(collected(parse_qsl(body.data.decode(errors="replace"), keep_blank_values=True)), {})
-    parts = await parts_of(request, body)
+async def _with_files(sent: BodyOrParts) -> WithFiles:
+    if isinstance(sent, Upload):
+        return WithFiles(collected(parse_qsl(sent.data.decode(errors="replace"), keep_blank_values=True)), {})
     # A browser guesses the type from the file's name, and on Windows calls a CSV file a workbook.
-    files = {name: Upload(one.data, name=one.name) for name, one in parts if isinstance(one, Upload) and one.data}
-    return WithFiles(collected((name, one) for name, one in parts if isinstance(one, str)), files)
+    files = {name: Upload(one.data, name=one.name) for name, one in sent if isinstance(one, Upload) and one.data}
+    return WithFiles(collected((name, one) for name, one in sent if isinstance(one, str)), files)
 
 
 Fields = Annotated[dict[str, str], Depends(_fields)]

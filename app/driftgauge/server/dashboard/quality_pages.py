@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from driftgauge.monitoring.paging import Paging
 from driftgauge.monitoring.queries import lists, timelines
-from driftgauge.report import MetricReport, QualityReport, Report
+from driftgauge.report import MetricReport, QualityReport
 from driftgauge.server.dashboard.alert_pages import active_silences
 from driftgauge.server.dashboard.monitor_view import Asked, neighbours, view_of
 from driftgauge.server.dashboard.pages import PageRoute, asked, page
@@ -32,7 +32,7 @@ def quality(request: Request, service: Served, viewer: Viewer, name: MonitorName
     if view.check and view.options.model:
         drifted = {check.id for check in view.checks if check.status == "drifted"}
         reports = timelines.report_samples(database, view.monitor, view.checks, view.check.id, drifted)
-        history = {check_id: _quality_in(report, view.segment) for check_id, report in reports}
+        history = {check_id: _quality_in(stored, view.segment) for check_id, stored in reports}
     metrics = [one for found in history.values() if found for one in found.metrics]
     names = list(dict.fromkeys(one.metric for one in metrics))
     worse = (one.metric for one in metrics if one.status == "drifted")
@@ -42,7 +42,7 @@ def quality(request: Request, service: Served, viewer: Viewer, name: MonitorName
         "quality_page.html",
         view.status,
         view=view,
-        quality=view.report and _quality_in(view.report, view.segment),
+        quality=view.check and _quality_in(view.check.report, view.segment),
         choices=names,
         metric=metric,
         metric_chart=metric and _metric_chart(view.checks, history, metric),
@@ -54,10 +54,9 @@ def quality(request: Request, service: Served, viewer: Viewer, name: MonitorName
     )
 
 
-def _quality_in(report: Report, segment: SegmentLabels | None) -> QualityReport | None:
-    return (
-        report.quality if segment is None else next((s.quality for s in report.segments if s.segment == segment), None)
-    )
+def _quality_in(stored: dict[str, Any], segment: SegmentLabels | None) -> QualityReport | None:
+    found = timelines.stored_part(stored, segment).get("quality")
+    return QualityReport.model_validate(found) if found else None
 
 
 def _metric_chart(checks: Sequence[Any], history: Mapping[int, QualityReport | None], metric: str) -> dict[str, Any]:
