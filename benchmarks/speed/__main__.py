@@ -11,6 +11,7 @@ import pulling
 import rule_checks
 import searching
 import service
+import stored_checks
 import unstructured
 import year
 
@@ -19,7 +20,8 @@ import comparing
 # Each table's heading in the manual, its columns of figures, and the sections that give its rows.
 TABLES = [
     ("Beside other tools", ["Measured"], [comparing.peers]),
-    ("A year of checks", ["Measured"], [year.backtest]),
+    ("A year of checks", ["Measured"], [year.backtest, stored_checks.draining, stored_checks.backlog]),
+    ("A monitor's history", [f"{days} days" for days in stored_checks.HISTORIES], [stored_checks.history]),
     (
         "Comparing",
         ["Measured"],
