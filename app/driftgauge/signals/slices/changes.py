@@ -87,8 +87,10 @@ class Split(NamedTuple):
 
 def count_rows(outcomes: Counts, sides: Counts, places: Counts | int = 0, size: int = 1) -> Counts:
     """The counts of rows in each of `size` places. `places` may have several for each row, along its first axis."""
-    counts = np.bincount((places + (outcomes * 2 + sides) * size).ravel(), minlength=CELLS * 2 * size)
-    return counts.reshape(CELLS, 2, size)
+    # An odd number of cache lines. At a stride of 512 the counters evict each other, which takes four times as long.
+    stride = (size + 7) // 16 * 16 + 8
+    counts = np.bincount((places + (outcomes * 2 + sides) * stride).ravel(), minlength=CELLS * 2 * stride)
+    return counts.reshape(CELLS, 2, stride)[..., :size]
 
 
 def tally(outcomes: Counts, sides: Counts, places: Counts | int = 0, size: int = 1) -> Floats:

@@ -103,7 +103,9 @@ class CodedNumbers(Coded):
     @cached_property
     def bounds(self) -> tuple[Floats, Counts, Counts]:
         """Where a range may end, from -inf to inf; how many figures each takes to write; and the rows' cells."""
-        ordered = np.sort(self.values[~np.isnan(self.values)])
+        filled = np.flatnonzero(self.codes != NULL)
+        order = filled[self.values[filled].argsort()]
+        ordered, cells = self.values[order], np.full(len(self.values), NULL)
         marks = set(ordered[:: max(1, len(ordered) // 200)].tolist())
         figures = dict.fromkeys(marks, max(_ROUND_FIGURES) + 1)
         for count in reversed(_ROUND_FIGURES):
@@ -112,8 +114,8 @@ class CodedNumbers(Coded):
         bounds, lengths = map(np.array, zip(*sorted((figures | {-math.inf: 0, math.inf: 0}).items()), strict=True))
         # Widened, a float32's 0.3 would be over a bound of 0.3, and the condition would name its neighbours.
         narrow = np.array_equal(ordered, ordered.astype(np.float32))
-        cells = bounds[1:-1].astype(np.float32 if narrow else float).searchsorted(self.values) + 1
-        return bounds, lengths, np.where(np.isnan(self.values), NULL, cells)
+        cells[order] = bounds[1:-1].astype(np.float32 if narrow else float).searchsorted(ordered) + 1
+        return bounds, lengths, cells
 
 
 class CodedScores(CodedNumbers):
