@@ -223,3 +223,10 @@ def test_heavy_bodies_share_a_budget_of_bytes():
     with admission.holding() as first, admission.holding() as second:
         first(LIGHT_BYTES + 1)
         second(LIGHT_BYTES + 1)
+
+
+def test_a_form_that_states_no_length_is_held_to_the_limit_on_bodies(serve):
+    body = b'--edge\r\nContent-Disposition: form-data; name="current"\r\n\r\n' + b"1\n" * 1000 + b"\r\n--edge--\r\n"
+    headers = {"Content-Type": "multipart/form-data; boundary=edge"}
+    response = serve(max_body_bytes=2000).post("/v1/compare", content=iter([body]), headers=headers)
+    assert "DRIFTGAUGE_MAX_BODY_BYTES" in refusal(response, 413)["detail"]
