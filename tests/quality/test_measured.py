@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 from driftgauge import InputError, Profile, compare, profile
-from driftgauge.profiles.model.stable_hashes import hashed_ids
+from driftgauge.profiles.model.stable_hashes import codes_of, hashed_ids
 from support import models
 from support.models import ANIMALS, BINARY, MULTICLASS, REGRESSION, figures
 
@@ -203,3 +203,17 @@ def test_probabilities_that_are_nearly_all_unusable_are_not_judged():
     statuses = {one.metric: one.status for one in quality.metrics}
     assert (statuses["accuracy"], statuses["roc_auc"], statuses["log_loss"]) == ("ok", *["insufficient_data"] * 2)
     assert f"{(percentages['chance'] <= 1).sum()} of 800 have a usable probability" in str(quality.notes)
+
+
+def test_the_name_of_a_class_means_the_same_whatever_the_others_are():
+    names = ("cat", "none", "EUR 5", "1", "1,5", "1.234", "yes", "3 days", "class 2")
+    assert codes_of(names).tolist() == [codes_of((name,))[0] for name in names]
+
+
+def test_one_profile_is_measured_afresh_for_each_task():
+    table = {"truth": [0, 1, 1, 1] * 20, "said": [0, 1, 1, 0] * 20}
+    model = {"target": "truth", "prediction": "said"}
+    made = profile(table, model=model)
+    for task, recall in (("binary", 2 / 3), ("multiclass", 5 / 6), ("binary", 2 / 3)):
+        found = compare(made, made, model=model | {"task": task}).quality.metrics
+        assert next(one.reference for one in found if one.metric == "recall") == pytest.approx(recall)

@@ -72,7 +72,10 @@ def measure(sums: MetricSums, task: Task) -> Figures:
         return dict(_of_errors(sums.errors))
     if not (sums.counts and sums.labelled):
         return {}
-    return dict([*_of_counts(sums.counts, task), *_of_scores(sums, task), *_of_losses(sums, task)])
+    key = task.positive if task.kind == "binary" else task.kind
+    if key not in sums.measured:
+        sums.measured[key] = [*_of_counts(sums.counts, task), *_of_scores(sums, task), *_of_losses(sums, task)]
+    return dict(sums.measured[key])
 
 
 def at_the_mix_of(reference: ClassCounts, counts: ClassCounts, task: Task) -> Figures:

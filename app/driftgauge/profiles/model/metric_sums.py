@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -84,6 +84,8 @@ class MetricSums:
     counts: ClassCounts | None
     losses: dict[Key, Floats]
     scores: dict[Key, NumericSummary]
+    # The metrics that have been worked out, by task, since a reference is asked for its own in every window.
+    measured: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, outcomes: Outcomes, roles: Roles) -> Self:

@@ -79,8 +79,16 @@ def class_codes(table: Table, name: str | None) -> Floats:
 
 @lru_cache(maxsize=64)
 def codes_of(classes: tuple[str, ...]) -> Floats:
-    cells = (pl.Series([name]) for name in classes)
-    return np.concatenate([[], *(class_codes(Table({"": one}, 1, notation="."), "") for one in cells)])
+    """Words are read together, for speed. Other names are read alone, so that none decides how another is read."""
+
+    def read(*names: str) -> Floats:
+        return class_codes(Table({"": pl.Series(names, dtype=pl.String)}, len(names), notation="."), "")
+
+    codes, lettered = np.zeros(len(classes)), [place for place, name in enumerate(classes) if name[:1].isalpha()]
+    codes[lettered] = read(*(classes[place] for place in lettered))
+    for place in np.flatnonzero(~is_word(codes)):
+        codes[place] = read(classes[place])[0]
+    return codes
 
 
 def is_word(codes: Floats) -> np.ndarray:
