@@ -60,7 +60,7 @@ def test_a_shrunk_profile_holds_no_rare_name_even_in_memory():
     table = {"name": [f"Name{row % 300}x" for row in range(900)], "plan": ["free", "paid"] * 450}
     profile = driftgauge.profile(table, columns={"name": {"type": "categorical"}})
     for column in profile.shrink().whole.columns.values():
-        assert column.vocabulary.spellings.base is None
+        assert column.vocabulary.spellings.base is None  # A view would keep the other names alive.
         assert [spelling for spelling in column.vocabulary.spellings if "Name" in spelling] == []
 
 

@@ -28,7 +28,8 @@ FEWEST_QUOTED = 3
 HASH_PREFIX = "[label "
 _HASHED = re.compile(r"\[label [0-9a-f]{12}\]")
 # A numeric column would keep these too, and the column may yet turn out to be one. Their hash would hide nothing.
-_NEVER_HASHED = re.compile(rf"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?|{CONCEALED.pattern}")
+# Plain codes come first because that form is the quickest to match.
+_NEVER_HASHED = re.compile(rf"[1-9][0-9]*|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?|{CONCEALED.pattern}")
 _HASH_BITS = np.uint64(2**64 - 2**16)
 _REVERSED, _DIGITS = itemgetter(slice(None, None, -1)), itemgetter(slice(len(HASH_PREFIX), -1))
 
@@ -45,8 +46,7 @@ def keys_of(labels: Sequence[str]) -> tuple[Keys, Marks]:
 
 
 def _keys_of_named(labels: Sequence[str]) -> Keys:
-    data = list(map(str.encode, labels))
-    sums = _crc32(data) << 32 | _crc32(map(_REVERSED, data))
+    sums = _crc32(map(str.encode, labels)) << 32 | _crc32(map(_REVERSED, map(str.encode, labels)))
     return np.where(_matches(_NEVER_HASHED, labels), sums | 1, sums & _HASH_BITS)
 
 

@@ -294,7 +294,7 @@ def _is_large(sides: Sequence[LabelSummary]) -> bool:
 
 
 def common_labels(columns: Mapping[str, Sequence[LabelSummary]], large: Collection[str]) -> dict[str, Vocabulary]:
-    """For each column that is `large` or has hashes, the labels that are common on any side and named on any."""
+    """For each column that is `large` or has hashes, the labels that are common on any side, named if any can."""
     common = {}
     for name, sides in columns.items():
         if name in large or any(side.vocabulary.has_hashes for side in sides):

@@ -51,6 +51,7 @@ class Vocabulary:
 
     @staticmethod
     def union(parts: Sequence["Vocabulary"]) -> "Vocabulary":
+        """As `placed`, with nothing to sort if only one part has labels."""
         filled = list(filter(len, parts))
         return Vocabulary.placed(filled)[0] if filled[1:] else (filled or parts)[0]
 
@@ -75,6 +76,9 @@ class Vocabulary:
         return (may_be_hashed(self.keys) & ~self.hashed).nonzero()[0]
 
     def take(self, places: Counts) -> "Vocabulary":
+        """`places` are distinct and in order."""
+        if len(places) == len(self.keys):
+            return self
         return Vocabulary(self.keys[places], self.spellings[places], self.hashed[places])
 
     def find(self, keys: Keys) -> tuple[Counts, Marks]:

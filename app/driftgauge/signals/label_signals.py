@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from driftgauge.estimators import Pair, Tuning
-from driftgauge.estimators.label_cells import FLOOD, LabelCells, Tally, label_cells
+from driftgauge.estimators.label_cells import FLOOD, LabelCells, label_cells
 from driftgauge.profiles import LabelSummary
 from driftgauge.profiles.hashed_labels import HASH_PREFIX, Marks
 from driftgauge.profiles.kinds.column_summary import Counts
@@ -41,21 +41,13 @@ def label_pairs(columns: Sequence[tuple[LabelSummary, LabelSummary]], tuning: Tu
 
 
 def label_signals(pairs: Sequence[LabelPair]) -> list[Callable[[], list[Signal]]]:
-    """All sizes are measured at once. For each pair, this gives what makes its signals of them."""
+    """For each pair, what makes its signals. The sizes of all are measured first, together."""
     tallies = [pair.cells.tally for pair in pairs]
-    turnovers = list(map(_Turnover, pairs, *_most_on_one_side(tallies)))
+    turnovers = list(map(_Turnover, pairs))
     few = [index for index, tally in enumerate(tallies) if len(tally) <= _FEW_LABELS]
     found = rare_share_signals([(tallies[at].before, tallies[at].after, turnovers[at].rare_in_words) for at in few])
     rare = map(dict(zip(few, found, strict=True)).get, range(len(pairs)))
     return [partial(_signals, *one) for one in zip(pairs, turnovers, *_most_changed(pairs), rare, strict=True)]
-
-
-def _most_on_one_side(tallies: Sequence[Tally]) -> tuple[list[int], list[int]]:
-    """For each, the rows of the commonest new label, and of the commonest that has gone."""
-    before, after = np.concatenate([one.before for one in tallies]), np.concatenate([one.after for one in tallies])
-    starts = np.cumsum([0, *map(len, tallies[:-1])])
-    new, gone = (np.maximum.reduceat(side * (other == 0), starts) for side, other in ((after, before), (before, after)))
-    return new.tolist(), gone.tolist()
 
 
 def _most_changed(pairs: Sequence[LabelPair]) -> tuple[list[int], list[float]]:
@@ -122,9 +114,12 @@ def _signals(
 class _Turnover:
     """The labels that only one side has: the share of all new ones, of the commonest new, and of the commonest gone."""
 
-    def __init__(self, pair: LabelPair, most_new: int, most_gone: int) -> None:
-        reference, current, self._tally = pair.reference, pair.current, pair.cells.tally
-        self.unseen = Shares(reference.novelty, reference.count, self._tally.unseen_rows, current.count)
+    def __init__(self, pair: LabelPair) -> None:
+        reference, current, tally = pair.reference, pair.current, pair.cells.tally
+        most_new = int(tally.after[tally.known :].max()) if tally.unseen_rows else 0
+        most_gone = int((tally.before * (tally.after == 0)).max()) if len(tally) > len(current.counts) else 0
+        self._tally = tally
+        self.unseen = Shares(reference.novelty, reference.count, tally.unseen_rows, current.count)
         self.newcomer = Shares(0, reference.count, most_new, current.count)
         self.lost = Shares(most_gone, reference.count, 0, current.count)
 

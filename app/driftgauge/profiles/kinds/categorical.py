@@ -22,7 +22,7 @@ from driftgauge.tables import Column, tidy_labels
 # In a sample, the labels that are rare, personal or not known. No label is empty.
 POOLED = ""
 _UNLABELLED = np.array([NULL_CODE, POOLED_CODE])
-_CELLS_TOGETHER = 2**17
+_CELLS_TOGETHER = 2**19
 _NONE = np.empty(0, np.int64)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import blake2b
 from ipaddress import ip_address
+from itertools import repeat
 
 import numpy as np
 
@@ -83,7 +84,7 @@ def shape_of(text: str) -> str:
 
 def may_be_personal(labels: Iterable[str]) -> bool:
     """A quick look, which rules out nearly all columns. Labels that differ only in like digits are looked at once."""
-    shapes = b"\xff".join(map(str.encode, labels)).translate(_LIKE_DIGITS).split(b"\xff")  # No text has that byte.
+    shapes = map(bytes.translate, map(str.encode, labels), repeat(_LIKE_DIGITS))
     text = b"\n".join(dict.fromkeys(shapes)).decode()
     return _is_suspect(text) or bool(_secret_in(text))
 
