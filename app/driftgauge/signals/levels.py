@@ -8,6 +8,7 @@ import numpy as np
 
 from driftgauge.profiles import LabelSummary, NumericSummary, Summary
 from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, checksums, checksums_in
+from driftgauge.signals.landmarks import GRID
 from driftgauge.wording import numbers, percent, quoted
 
 # Each level by its key, which is "what:column". They are stored as JSON.
@@ -16,7 +17,6 @@ Levels = dict[str, float]
 BANDS = {"middle": slice(8, 32), "low": slice(1, 8), "high": slice(32, 39)}
 _BANDS_IN_WORDS = {"middle": "the middle values", "low": "the lowest fifth", "high": "the highest fifth"}
 LABEL = "label"
-_GRID = (np.arange(40) + 0.5) / 40
 # A label with a smaller share has no level of its own, and counts as having this one.
 _SMALLEST_SHARE = 0.03
 
@@ -41,6 +41,7 @@ class Level(NamedTuple):
 
     @property
     def kind(self) -> str:
+        """As `what`, but the same for all labels."""
         return LABEL if self.what.isdigit() else self.what
 
     def figures_in(self, windows: Iterable[Levels]) -> list[float]:
@@ -86,7 +87,7 @@ def levels_of(summary: Summary, min_rows: int) -> Levels:
     numeric = {
         name: one for name, one in filled if isinstance(one, NumericSummary) and abs(one.mean) + one.variance < 1e100
     }
-    grids = np.array([column.quantiles(_GRID) for column in numeric.values()]).reshape(-1, len(_GRID))
+    grids = np.array([column.quantiles(GRID) for column in numeric.values()]).reshape(-1, len(GRID))
     means = [(grids[:, band].sum(axis=1) / (band.stop - band.start)).tolist() for band in BANDS.values()]
     for (name, column), *bands in zip(numeric.items(), *means, strict=True):
         digits = 3 - math.floor(math.log10(math.sqrt(column.variance) or abs(column.mean) / 1e4 or 1))

@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 import driftgauge
+from driftgauge.monitoring.checks import backtesting
+from driftgauge.monitoring.checks.deciding import decide
 from driftgauge.monitoring.upkeep import retention
 from driftgauge.store.schema import Reference, Window
 from support.days import DAILY, MONDAY, day, days, send, spans, statuses, watch
@@ -215,6 +217,31 @@ def test_the_service_gives_the_backtests_creep_through_late_rows_and_retention(a
     (alert,) = (one for one in api.alerts(kind="drift") if one["resolution"] != "rescored")
     assert "crept up" in alert["message"]
     assert all(alert[name] == expected[name] for name in ("since", "started_at", "state", "message"))
+
+
+@pytest.mark.parametrize(("hours", "baseline"), [(24, "reference"), (24, ROLLING), (12, "reference")])
+def test_what_the_state_carries_from_window_to_window_changes_no_report(monkeypatch, hours, baseline):
+    def values(index, draw):
+        rows = 5 if index == 20 else 60 if 40 <= index < 52 else 200
+        return draw.normal(0.03 * max(0, index - 60) + 2 * (index == 30), 1, rows)
+
+    def reports(*, forgetting):
+        def deciding(run, state):
+            for decision in decide(run, state):
+                found.append(decision.report)
+                if forgetting:
+                    state.level_tables, state.bounds = {}, {}
+                yield decision
+
+        found = []
+        monkeypatch.setattr(backtesting, "decide", deciding)
+        alerts_of(history(values, -14, 100, timedelta(hours=hours)), baseline, window=f"{hours}h")
+        return found
+
+    carried = reports(forgetting=False)
+    assert carried == reports(forgetting=True)
+    kinds = {finding.kind for report in carried for finding in (*report.findings, *report.columns[0].findings)}
+    assert kinds >= {"gradual", "rows"}
 
 
 def test_an_accepted_column_starts_afresh(sqlite_api):

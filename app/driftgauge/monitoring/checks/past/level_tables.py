@@ -35,14 +35,13 @@ class LevelTable:
         first = anchored + max(0, len(self.windows) - len(earlier))
         places = np.arange(len(earlier))
         places[anchored:] += first - anchored
-        if self.starts[:anchored] + self.starts[first:] == starts[:-1] and (
-            self.windows[:anchored] + self.windows[first:] == earlier
-        ):
+        staying = self.starts[:anchored] + self.starts[first:], self.windows[:anchored] + self.windows[first:]
+        if staying == (starts[:-1], earlier):
             known, phases = self.rows, self.phases[places]
         else:
             known, phases = {}, np.array(list(map(phase_of, starts[:-1])), np.int64)
         figures = np.empty((len(last), len(windows)))
-        if known:
+        if known:  # A new level gets any row here, and its own below.
             figures[:, :-1] = self.figures.take([known.get(key, 0) for key in last], 0).take(places, 1)
         figures[:, -1] = list(last.values())
         levels = [self.levels[known[key]] if key in known else Level.of(key) for key in last]

@@ -66,16 +66,15 @@ def jumps_in(lane: Lane) -> Iterator[Jump]:
     enough = (past.sum(axis=1) >= FEWEST_POINTS).tolist()
     if not any(enough):
         return
-    rows, (known, broken, usual, past) = (
-        list(compress(rows, enough)),
-        np.compress(enough, [known, broken, usual, past], 1),
-    )
+    rows = list(compress(rows, enough))
+    known, broken, usual, past = np.compress(enough, [known, broken, usual, past], axis=1)
     table = without_cycle(lane.table.take(rows, 0), usual, lane.whole.phases)
     recents, leasts = _recent(lane, table, known, broken), least_jump_limits(table, past)
     for at, (row, recent, least) in enumerate(zip(rows, recents, leasts, strict=True)):
         if len(recent) < FEWEST_WINDOWS:
             continue
         after, befores = table.item(at, -1), {span: median(recent[-span:]) for span in _SPANS}
+        # This settles nearly all, and saves learning their limits.
         if max(abs(after - before) for before in befores.values()) < TWICE * least:
             continue
         unit, values = lane.units.item(row), table[at, past[at]]
