@@ -18,6 +18,11 @@ _LARGE_GROUP = 8
 _GROUP_TWICE = 2.5
 
 
+def is_common_new_label(signal: Signal) -> bool:
+    """Only groups that show in the whole table excuse one. A swinging mix of old labels looks like groups too."""
+    return signal.name == "new_label" and signal.size > signal.floor
+
+
 @dataclass(slots=True)
 class Standards:
     """What a change to one column must pass. `alpha` is one test's false-alarm rate."""
@@ -78,12 +83,12 @@ class Standards:
         """In standard deviations, once rows that come in groups count as fewer, and the window before has its say."""
         evidence, history, sameness = deviations(signal.test()), self.history, signal.sameness
         group = history.group_size((self.segment, self.column, sameness), self.values) if sameness else 1.0
+        of_table = history.group_size((self.segment, "", "same_cell"), self.values) if sameness else 1.0
         if history.suspicions is None:
-            return evidence / math.sqrt(group)
+            return evidence / math.sqrt(min(group, of_table) if is_common_new_label(signal) else group)
         # A group ends with its window and a fault does not. So a monitor can allow for a far larger group than is
         # usual, in this column or in the table, and leave the rest to the next window.
-        group = max(group, history.group_size((self.segment, "", "same_cell"), self.values)) if sameness else 1.0
-        largest = min(LARGEST_GROUP, 1 + _LARGE_GROUP * (group - 1))
+        largest = min(LARGEST_GROUP, 1 + _LARGE_GROUP * (max(group, of_table) - 1))
         change = self.segment, signal.name, str(signal.about and signal.about())
         twice = history.suspicions.with_previous(self.column, change, evidence)
         return max(evidence / math.sqrt(largest), twice / math.sqrt(min(largest, _GROUP_TWICE)))

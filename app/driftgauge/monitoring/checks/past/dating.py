@@ -10,11 +10,12 @@ from driftgauge.monitoring.checks.past.trails import VALUES, Trail, aspect_of
 from driftgauge.monitoring.checks.state import State
 from driftgauge.report import Finding
 from driftgauge.verdicts.suspicions import Suspicions
-from driftgauge.verdicts.trends import last_rise
 
 OF_THE_PAST = ("gradual", "sudden")
 # A score under this many of its usual deviations says nothing about when a change began.
 _RAISED = 2.0
+# Noise brings some windows over halfway. Together they must be as far past it as one that is 90% of the way.
+_CLEAR_LEAD = 0.4
 # The start of the rows that a check judged, and its trail.
 Trailed = tuple[datetime, Trail]
 
@@ -47,4 +48,10 @@ def _start_of(finding: Finding, name: str, windows: Sequence[Trailed]) -> dateti
     # The score says nothing about a change that it does not show, as that of one slice.
     if aspect_of(finding) != VALUES or finding.kind == "slice" or trail.excess.get(name, 0.0) < _RAISED:
         return start
-    return min(start, scored[last_rise(np.array([size for _, size in scored]))][0])
+    return min(start, scored[-1 - _windows_before([size for _, size in scored])][0])
+
+
+def _windows_before(sizes: Sequence[float]) -> int:
+    """How many sizes just before the last were nearer to it than to 0, on the whole."""
+    leads = np.append(0, (np.clip(np.array(sizes[-2::-1]) / sizes[-1], 0, 1) - 0.5).cumsum())
+    return int(leads.argmax()) if leads.max() >= _CLEAR_LEAD else 0
