@@ -57,7 +57,8 @@ class History:
     def deviations(self, key: Key, size: float) -> float | None:
         """How many of its usual deviations a reading is above its usual size. Quartiles leave the storms out."""
         usual = self._usual(key)
-        if usual is None:
+        # A score that was 0 every time gives no scale. A reference's windows keep too few of many rare labels for one.
+        if usual is None or not usual.worst:
             return None
         ordered, count = usual.ordered, len(usual.ordered)
         low, middle, high = ordered[count // 4], ordered[count // 2], ordered[count * 3 // 4]

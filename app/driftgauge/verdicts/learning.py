@@ -17,6 +17,7 @@ from driftgauge.verdicts.absent_segments import share_reading
 from driftgauge.verdicts.column_verdict import may_matter
 from driftgauge.verdicts.dependence_verdict import may_have_changed
 from driftgauge.verdicts.history import FEWEST_WINDOWS
+from driftgauge.verdicts.standards import is_common_new_label
 
 # Windows are left out in this many interleaved groups. Seven would leave out a whole weekday at a time.
 _FOLDS = 8
@@ -51,7 +52,7 @@ def learn(reference: Profile, options: Options, judged: TableSurvey | None = Non
 
 
 def _near_a_limit(judged: TableSurvey, segment: Segment | None) -> Wanted | None:
-    """None if everything may count: the search for diluted faults, and copied rows, are judged by all the columns."""
+    """None if everything may count: diluted faults, copied rows and a new label are judged by all the columns."""
     survey = next((part for part in judged.parts if part.segment == segment), None)
     if survey is None:
         return Wanted(set(), dependence=False)
@@ -59,6 +60,9 @@ def _near_a_limit(judged: TableSurvey, segment: Segment | None) -> Wanted | None
         if survey.scans or (survey.duplicates and survey.duplicates.size > survey.duplicates.floor):
             return None
         columns = {name for name, measured in survey.columns.items() if may_matter(measured, survey.fill(name))}
+        scored = filter(None, (survey.columns[name].scored for name in columns))
+        if any(is_common_new_label(signal) for one in scored for signal in one.signals()):
+            return None
         return Wanted(columns, any(map(may_have_changed, survey.dependence)))
 
 
