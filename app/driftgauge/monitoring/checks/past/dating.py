@@ -25,8 +25,8 @@ def _known_dates(name: str, windows: Sequence[Trailed], state: State) -> dict[st
     alert = state.courses.get(AlertKey.of_column(name, None))
     known: dict[str, datetime] = {}
     for start, trail in windows[:-1]:
-        if alert and start >= (alert.since or alert.started_at):
-            known |= {what: since for what, since in trail.since.get(name, {}).items() if what in (VALUES, "gradual")}
+        if name in trail.since and alert and start >= (alert.since or alert.started_at):
+            known |= {what: since for what, since in trail.since[name].items() if what in (VALUES, "gradual")}
     return known | (windows[-2][1].since.get(name, {}) if windows[1:] else {})
 
 

@@ -33,19 +33,24 @@ def patiently(
     seen: Mapping[AlertKey, Observation], report: Report, trail: Trail, due: Due, state: State
 ) -> dict[AlertKey, Observation]:
     """The observations, each with the clear windows that its alert waits for, unless the user has set those."""
+    if not (state.courses or any(one.message for one in seen.values())):
+        return dict(seen)
     trails = [*(window.trail for window in trailed_before(due, state) if window.trail), trail]
     found = {key: _without_wobble(key, one, trails) if one.message else one for key, one in seen.items()}
-    raised = {
-        AlertKey.of_column(one.column, None): one.score or 0.0
-        for one in report.columns
-        if trail.excess.get(one.column, 0.0) > _RAISED
-    }
     for key, course in state.courses.items() if due.options.resolve_after is None else ():
         if course.state == "firing" and key in seen and not seen[key].message:
             found[key] = seen[key]._replace(patience=_patience(course, trails))
-            if raised.get(key, 0.0) > _NEARLY * course.known.get("score", math.inf):
+            if _has_only_dipped(course, report, trail):
                 del found[key]
     return found
+
+
+def _has_only_dipped(course: Course, report: Report, trail: Trail) -> bool:
+    name = course.key.column
+    if name is None or course.key != AlertKey.of_column(name, None) or trail.excess.get(name, 0.0) <= _RAISED:
+        return False
+    score = next((one.score for one in report.columns if one.column == name), None)
+    return (score or 0.0) > _NEARLY * course.known.get("score", math.inf)
 
 
 def _without_wobble(key: AlertKey, seen: Observation, trails: Sequence[Trail]) -> Observation:
