@@ -37,15 +37,17 @@ def peers() -> Iterator[Result]:
 
 def learning() -> Iterator[Result]:
     day = pl.datetime(2024, 1, 1) + pl.duration(days=pl.int_range(pl.len()) * 28 // pl.len())
-    reference, current = frame(10_000, 0), frame(10_000, 1, drift=True)
-    plain = seconds(partial(driftgauge.compare, reference, current))
-    learned = seconds(partial(driftgauge.compare, reference.with_columns(at=day), current, timestamp="at", window="1d"))
-    yield Result(
-        "`compare` of 10,000 rows a side, with limits learned from 28 windows",
-        f"{shown(learned)}: {learned / plain:.2g} times as long as without",
-        "4 times",
-        learned / plain <= 4,
-    )
+    reference = frame(10_000, 0)
+    dated = reference.with_columns(at=day)
+    for state, current in {"clean": frame(10_000, 1), "drifted": frame(10_000, 1, drift=True)}.items():
+        plain = seconds(partial(driftgauge.compare, reference, current))
+        learned = seconds(partial(driftgauge.compare, dated, current, timestamp="at", window="1d"))
+        yield Result(
+            f"`compare` of 10,000 {state} rows, with limits learned from 28 windows",
+            f"{shown(learned)}: {learned / plain:.1f} times as long as without",
+            "4 times",
+            learned / plain <= 4,
+        )
 
 
 def methods() -> Iterator[Result]:

@@ -61,15 +61,17 @@ def lone_null_signals(reference: Summary, current: Summary) -> dict[str, Signal]
     names = [name for name in names if not any(name in borrowed for borrowed, _ in reference.borrowed)]
     if len(names) < 2 or not current.sampled:
         return {}
+    nulls = [Shares(columns[name].nulls, reference.rows, others[name].nulls, current.rows) for name in names]
+    if not any(one.gain for one in nulls):
+        return dict.fromkeys(names, unmoved("lone_nulls"))
     before, after = (_lone_nulls([side[name].sample for name in names]) for side in (columns, others))
 
-    def signal(name: str, lone: Shares) -> Signal:
-        nulls = Shares(reference.columns[name].nulls, reference.rows, current.columns[name].nulls, current.rows)
-        size = min(lone.effect, nulls.effect) if lone.gain and nulls.gain else 0.0
-        return Signal("lone_nulls", size, _NULLS_FLOOR, nulls.test, lambda: ("nulls", f"Nulls {nulls}"))
+    def signal(own: Shares, lone: Shares) -> Signal:
+        size = min(lone.effect, own.effect) if lone.gain and own.gain else 0.0
+        return Signal("lone_nulls", size, _NULLS_FLOOR, own.test, lambda: ("nulls", f"Nulls {own}"))
 
     return {
-        name: signal(name, Shares(before[index], reference.sampled, after[index], current.sampled))
+        name: signal(nulls[index], Shares(before[index], reference.sampled, after[index], current.sampled))
         for index, name in enumerate(names)
     }
 

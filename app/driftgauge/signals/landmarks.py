@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from driftgauge.profiles import NumericSummary
+from driftgauge.profiles.kinds.numeric import GRID
 from driftgauge.signals.fill_signals import NEVER
 
-# The shares at which the quantiles of both sides are compared.
-GRID = (np.arange(40) + 0.5) / 40
 MIDDLE = len(GRID) // 2
 _GRID_TAILS_AND_MEDIAN = np.append(GRID, [0.005, 0.995, 0.5])
 # Had there been a value between two that each came this often, it would have been seen.

@@ -8,7 +8,7 @@ import numpy as np
 
 from driftgauge.profiles import LabelSummary, NumericSummary, Summary
 from driftgauge.profiles.hashed_labels import FEWEST_QUOTED, checksums, checksums_in
-from driftgauge.signals.landmarks import GRID
+from driftgauge.profiles.kinds.numeric import GRID
 from driftgauge.wording import numbers, percent, quoted
 
 # Each level by its key, which is "what:column". They are stored as JSON.
@@ -87,7 +87,7 @@ def levels_of(summary: Summary, min_rows: int) -> Levels:
     numeric = {
         name: one for name, one in filled if isinstance(one, NumericSummary) and abs(one.mean) + one.variance < 1e100
     }
-    grids = np.array([column.quantiles(GRID) for column in numeric.values()]).reshape(-1, len(GRID))
+    grids = np.array([column.grid for column in numeric.values()]).reshape(-1, len(GRID))
     means = [(grids[:, band].sum(axis=1) / (band.stop - band.start)).tolist() for band in BANDS.values()]
     for (name, column), *bands in zip(numeric.items(), *means, strict=True):
         digits = 3 - math.floor(math.log10(math.sqrt(column.variance) or abs(column.mean) / 1e4 or 1))

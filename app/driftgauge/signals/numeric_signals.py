@@ -12,7 +12,7 @@ from driftgauge.estimators.pair import NumericPair, Tuning
 from driftgauge.profiles import NumericSummary
 from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.report import FindingKind
-from driftgauge.signals.landmarks import GRID, MIDDLE, Landmarks, usual_step
+from driftgauge.signals.landmarks import MIDDLE, Landmarks, usual_step
 from driftgauge.signals.noise import score_test, share_test
 from driftgauge.signals.piles import may_be_piled, stuck_value
 from driftgauge.signals.precision import Sides, aligned
@@ -47,7 +47,7 @@ def numeric_signals(pairs: Sequence[NumericPair]) -> Iterator[Callable[[], list[
     columns = [pair.numbers for pair in pairs]
     prepared = {reference: Landmarks(reference) for reference in dict.fromkeys(pair.reference for pair in pairs)}
     landmarks = [prepared[reference] for reference, _ in columns]
-    before, after = np.array([one.grid for one in landmarks]), np.array([side.quantiles(GRID) for _, side in columns])
+    before, after = np.array([one.grid for one in landmarks]), np.array([side.grid for _, side in columns])
     ends = np.full((len(columns), 2), [-np.inf, np.inf])
     edges = np.hstack([before, after, just_below(before), just_below(after), ends])
     edges.sort()
@@ -61,17 +61,16 @@ def numeric_signals(pairs: Sequence[NumericPair]) -> Iterator[Callable[[], list[
     piled = may_be_piled(was, now)
     figures, rare = zip(lifts.tolist(), _spread_ratios(before, after).tolist(), strict=True), _rare_values(columns)
     for at, (lift, ratio) in enumerate(figures):
-        yield _Change(*columns[at], landmarks[at], after[at], counts[at], lift, ratio, piled[at], rare.get(at)).signals
+        yield _Change(*columns[at], landmarks[at], counts[at], lift, ratio, piled[at], rare.get(at)).signals
 
 
 @dataclass
 class _Change:
-    """One column's quantiles on `GRID`, and each side's counts in the cells that those mark off."""
+    """One column, with each side's counts in the cells that the quantiles of both mark off."""
 
     reference: NumericSummary
     current: NumericSummary
     marks: Landmarks
-    after: Floats
     counts: Floats
     lift: float
     ratio: float
@@ -161,7 +160,7 @@ class _Change:
 
     @cached_property
     def _unit(self) -> tuple[FindingKind, str] | None:
-        words = _change_of_unit(self.marks.grid.tolist(), self.after.tolist())
+        words = _change_of_unit(self.marks.grid.tolist(), self.current.grid.tolist())
         return ("unit", words) if words else None
 
     def _shift_in_words(self) -> tuple[FindingKind, str]:

@@ -35,6 +35,8 @@ from driftgauge.profiles.personal import example_of, without_personal_numbers
 from driftgauge.profiles.stored_fields import MOST_ROWS, as_count, fields_of, require
 from driftgauge.tables import Column, ColumnType, Table, as_labels, read_column, type_column
 
+# The shares at which quantiles are compared, between the sides and from window to window.
+GRID = (np.arange(40) + 0.5) / 40
 _FIELDS = ("moments", "nulls", "infinities", "unparsable", "example", "gamma_sums")
 # Columns are sorted and summed together, which saves calls of numpy, while they fit the processor's cache.
 _CACHED_CELLS = 2**16
@@ -89,6 +91,11 @@ class NumericSummary(ColumnSummary):
         return self.values.item(max(int(place) - 1, 0))
 
     @cached_property
+    def grid(self) -> Floats:
+        """Its quantiles on `GRID`."""
+        return self.quantiles(GRID)
+
+    @cached_property
     def ranks(self) -> NDArray[Any]:
         """The best estimate of how many values lie below each of `values`, and then the count."""
         return self.low if self.complete else (self.low + self.high) / 2
@@ -114,7 +121,7 @@ class NumericSummary(ColumnSummary):
 
     def at_most(self, points: Any) -> NDArray[Any]:
         """How many values are at most each point."""
-        return self.ranks[self.values.searchsorted(points, "right")]  # type: ignore[no-any-return]
+        return self.ranks.take(self.values.searchsorted(points, "right"))  # type: ignore[no-any-return]
 
     def below(self, points: Any) -> NDArray[Any]:
         return self.ranks[self.values.searchsorted(points)]  # type: ignore[no-any-return]
