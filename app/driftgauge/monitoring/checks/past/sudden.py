@@ -10,8 +10,9 @@ import numpy as np
 
 from driftgauge.monitoring.checks.past.lanes import Lane
 from driftgauge.profiles.kinds.column_summary import Floats
+from driftgauge.profiles.kinds.numeric import GRID
 from driftgauge.report import ColumnReport, Finding
-from driftgauge.signals.levels import Level
+from driftgauge.signals.levels import BANDS, Level
 from driftgauge.verdicts.column_verdict import SMALLEST_SHIFT
 from driftgauge.verdicts.history import FEWEST_WINDOWS
 from driftgauge.verdicts.trends import FEWEST_POINTS, RECENT, Flags, jump_limit, least_jump_limits, without_cycle
@@ -43,11 +44,22 @@ class Jump(NamedTuple):
         """`previous` are the jumps of the window before. A group of rows can make any jump, but only once."""
         again = 0.5 < previous.get(self.level.key, 0.0) / self.times_limit < 2
         needed = TWICE if again else math.inf if grouped else _ONCE
-        if abs(self.times_limit) < needed:
+        if abs(self.times_limit) < needed or self._is_a_few_rows(column):
             return None
         figures = self.level.in_words(self.before, self.after, column.histogram.labels)
         size, limit = abs(self.after - self.before) / self.unit, needed * self.limit / self.unit
         return Finding(kind="sudden", message=f"Against the recent windows, {figures}", value=size, limit=limit)
+
+    def _is_a_few_rows(self, column: ColumnReport) -> bool:
+        """A band that rests on the column's usual value has never varied, yet a row or two of others move it far.
+
+        So its jump must also move the column's mean by more than sampling does.
+        """
+        band, reference, current = BANDS.get(self.level.what), column.reference, column.current
+        if not (band and reference and current and current.std and self.before == reference.median):
+            return False
+        moved = abs(self.after - self.before) * (band.stop - band.start) / len(GRID)
+        return moved < _STANDARD_ERRORS * current.std / math.sqrt(current.count)
 
 
 def jumps_in(lane: Lane) -> Iterator[Jump]:
