@@ -152,12 +152,6 @@ def least_jump_limits(table: Floats, kept: Flags) -> list[float]:
     return np.fmax.reduce(beyond, axis=1).tolist()  # type: ignore[no-any-return]
 
 
-def last_rise(values: Floats) -> int:
-    """The point from which the values have been nearer to the last one than to 0, on the whole. It may be the last."""
-    nearness = np.clip(values / values[-1], 0, 1) - 0.5
-    return len(values) - 1 - int(nearness[::-1].cumsum().argmax())
-
-
 def _tamed(table: Floats, kept: Flags, counts: Floats) -> Floats:
     """A day or two of storms make no trend. What is not kept becomes 0."""
     ordered = np.where(kept, table, np.inf)
