@@ -1,6 +1,5 @@
 """Request bodies. Routes read their own, so that the key is checked first and any content type will do."""
 
-import asyncio
 import io
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
@@ -82,15 +81,6 @@ async def _read_any(request: Request, service: Served) -> AsyncIterator[Upload |
 
 Body = Annotated[Upload, Depends(_read, scope="function")]
 BodyOrParts = Annotated[Upload | Parts, Depends(_read_any, scope="function")]
-
-
-async def parts_of(request: Request, body: Upload) -> Parts:
-    async def chunks() -> AsyncGenerator[bytes, None]:
-        for start in range(0, len(body.data), 2**18):
-            yield body.data[start : start + 2**18]
-            await asyncio.sleep(0)  # Other requests are served meanwhile.
-
-    return await _split(request, chunks())
 
 
 class _Splitter(MultiPartParser):
