@@ -10,7 +10,6 @@ WAITING = sa.text("waiting_since IS NOT NULL")
 
 
 def upgrade() -> None:
-    op.drop_index("ix_windows_monitor_id_waiting_since", "windows")
     if op.get_bind().dialect.name == "sqlite":
         put_profiles_last()
     op.create_index(

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import event, insert, inspect, select, update
 
 from driftgauge.monitoring import lookup
-from driftgauge.monitoring.checks import checking, passes
+from driftgauge.monitoring.checks import checking, passes, recalling
 from driftgauge.store.schema import Batch, Window
 from driftgauge.timing import DAY
 from support.days import MONDAY, as_json, day, days, send, statuses, watch
@@ -79,6 +79,15 @@ def test_what_one_run_keeps_for_the_next_is_what_the_next_would_read(sqlite_api,
         reports.append([(check["columns"], check["findings"]) for check in sqlite_api.checks(name)])
     assert "DD" in statuses(sqlite_api, "kept")
     assert reports[0] == reports[1]
+
+
+def test_a_rolling_baseline_decodes_each_stored_profile_once_however_long_it_is(sqlite_api, monkeypatch):
+    watch(sqlite_api, False, baseline={"type": "rolling", "count": 35})
+    send(sqlite_api, days(*range(35), count=20).select("at", "x"))
+    read, stored_profile = [], recalling.stored_profile
+    monkeypatch.setattr(recalling, "stored_profile", lambda *given: read.append(given[1]) or stored_profile(*given))
+    send(sqlite_api, days(35, 36, 37, count=20).select("at", "x"))
+    assert len(read) == len(set(read)) == 35
 
 
 def test_a_run_costs_sqlite_no_more_steps_for_the_windows_that_wait_behind_it(sqlite_api):

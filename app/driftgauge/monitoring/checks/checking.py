@@ -51,7 +51,7 @@ class Checker:
             return set()
         # One that is still open is scored by itself, since no later window learns from it.
         chosen = [window for window in chosen if window.end and passes.has_ended(window, monitor, now)] or chosen[:1]
-        self._forget_if_changed(monitor)
+        self._forget_if_changed(monitor, chosen[0])
         run, state = self._decided(monitor, chosen, now, is_due)
         stored, last = commit_run(database, run, now), run.decisions[-1].due
         self._reached = None
@@ -60,12 +60,12 @@ class Checker:
             self._reached = monitor.runs + 1, last.start
         return stored
 
-    def _forget_if_changed(self, monitor: Monitor) -> None:
+    def _forget_if_changed(self, monitor: Monitor, first: Window) -> None:
         if self._revision != (monitor.id, monitor.revision):
             self._revision, self._reached = (monitor.id, monitor.revision), None
             self._reader = RunReader(self._database, monitor)
         if self._reached != (monitor.runs, monitor.pass_at) or monitor.runs % _MOST_RECOLLECTED_RUNS == 0:
-            self._recollection = Recollection(self._database, self._reader.options)
+            self._recollection = Recollection(self._database, self._reader.options, monitor, first)
 
     def _decided(
         self, monitor: Monitor, chosen: Sequence[Window], now: datetime, is_due: passes.IsDue

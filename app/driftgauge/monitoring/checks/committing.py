@@ -91,7 +91,7 @@ def _lock_unchanged(session: Session, seen: Monitor) -> Monitor:
 
 def _store_windows(session: Session, monitor: Monitor, run: Run, now: datetime) -> dict[datetime, Window]:
     dues = [decision.due for decision in run.decisions]
-    query = select(Window).where(Window.monitor_id == monitor.id, Window.start.in_([due.start for due in dues]))
+    query = select(Window).where(Window.monitor_id == monitor.id, Window.start.between(dues[0].start, dues[-1].start))
     stored = {window.start: window for window in session.scalars(query)}
     missed = [(due.start, due.end) for due in dues if not due.rows and due.start not in stored]
     stored |= add_windows(session, monitor, missed, now)

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
 from driftgauge.comparing.profiling import LEARNED_WINDOWS
@@ -18,15 +18,17 @@ from driftgauge.monitoring.checks.past.level_tables import LevelTable
 from driftgauge.monitoring.checks.past.trails import TRAILED_WINDOWS, trail_from_json
 from driftgauge.monitoring.checks.state import PastWindow, State
 from driftgauge.monitoring.ingest import ledgers
-from driftgauge.monitoring.lookup import options_of
+from driftgauge.monitoring.lookup import options_of, width_of
 from driftgauge.monitoring.monitor_options import MonitorOptions, Seasonal
 from driftgauge.profiles import Profile
+from driftgauge.profiles.profile import POINTS
 from driftgauge.store import Database
 from driftgauge.store.schema import Check, Ledger, Monitor, PullState, Window
 
 # Nine weeks of hours. Of shorter windows, those at the same time on earlier days are read as well.
 _RECENT_WINDOWS = 1500
-_MOST_HELD_PROFILES = 32
+# Profiles are kept decoded up to about this many values, which take 30 bytes each.
+_MOST_HELD_VALUES = 8_000_000
 _CHECKED = (
     select(Window.start, Window.end, Window.rows, Window.odd_size, Window.reference_version, Check.status)
     .add_columns(Window.shortfalls, Window.id, Window.profile.is_not(None))
@@ -38,26 +40,26 @@ _CHECKED = (
 class Recollection:
     """A monitor's past windows, for runs that follow each other. Each run reads only what it alone can ask for."""
 
-    def __init__(self, database: Database, options: MonitorOptions) -> None:
+    def __init__(self, database: Database, options: MonitorOptions, monitor: Monitor, first: Window) -> None:
         self._database, self._options = database, options
         self._past: dict[datetime, PastWindow] = {}
         self._known_since: datetime | None = None
         self._level_tables: dict[time | None, LevelTable] = {}
         # The baselines of neighbouring windows share most of their profiles.
-        held = min(_MOST_HELD_PROFILES, options.baseline_reach + 2)
+        values = width_of(monitor) * min(POINTS, max(first.rows or 0, options.min_rows))
+        held = 2 + min(options.baseline_reach, _MOST_HELD_VALUES // values)
         self._profile = lru_cache(held)(partial(stored_profile, database))
 
     def state_before(self, monitor: Monitor, run: Sequence[Window]) -> State:
         """As the monitor stood before the first of these windows, as far as any of them can ask."""
         own = Window.monitor_id == monitor.id
-        earlier = _CHECKED.where(own, Window.start < run[0].start)
         unchecked = select(Window.start).where(own, ~Window.closed, Window.start < run[-1].start)
         with self._database.read() as session:
             if not self._past:
-                self._read_recent(session, earlier)
+                self._read_recent(session, _CHECKED.where(own, Window.start < run[0].start))
             courses = None
             if self._past:
-                self._read_alike(session, earlier, run)
+                self._read_alike(session, own, run)
                 newest = Window.start == next(reversed(self._past))
                 courses = session.scalar(select(Window.courses).where(own, newest))
             lessons = lessons_of(session, monitor)
@@ -92,16 +94,16 @@ class Recollection:
                 self._past[row[0]] = replace(self._as_past(row), readings=readings)
             self._past = dict(sorted(self._past.items()))
 
-    def _read_alike(self, session: Session, earlier: Select[*tuple[Any, ...]], run: Sequence[Window]) -> None:
+    def _read_alike(self, session: Session, own: ColumnElement[bool], run: Sequence[Window]) -> None:
         """The windows that are like the run's by the calendar, and the trails that the run is judged by."""
         days = {at for one in run for at in earlier_days(one.start, self._options)}
         if since := self._known_since:
             alike = (days | _alike_starts(run, self._options)) - self._past.keys()
             if older := [at for at in alike if at < since]:
-                self._read(session, earlier.where(Window.start.in_(older)))
+                self._read(session, _CHECKED.where(own, Window.start.in_(older)))
         trailed = days.union(islice(reversed(self._past), TRAILED_WINDOWS))
         if unread := [at for at in trailed if at in self._past and self._past[at].trail is None]:
-            trails = earlier.with_only_columns(Window.start, Window.trail).where(Window.start.in_(unread))
+            trails = select(Window.start, Window.trail).where(own, Window.start.in_(unread))
             for at, trail in session.execute(trails):
                 self._past[at] = replace(self._past[at], trail=trail_from_json(trail))
 
@@ -119,7 +121,7 @@ def state_before(
     database: Database, monitor: Monitor, run: Sequence[Window], options: MonitorOptions | None = None
 ) -> State:
     """For a run that stands alone."""
-    return Recollection(database, options or options_of(monitor)).state_before(monitor, run)
+    return Recollection(database, options or options_of(monitor), monitor, run[0]).state_before(monitor, run)
 
 
 def stored_profile(database: Database, window_id: int) -> Profile | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -211,7 +212,7 @@ def _newest_against(database: Database, monitor: Monitor, reference: Reference) 
     profile = stored_profile(database, window.id) if window else None
     if window is None or window.end is None or profile is None:
         return None
-    fixed = as_fixed(reference, lambda: baseline_of(reference, options))
+    fixed = as_fixed(reference, cache(lambda: baseline_of(reference, options)))
     due = Due(window.start, window.end, profile.rows, options, fixed, lambda: profile)
     *_, decision = decide([due], replace(state_before(database, monitor, [window]), courses={}, lessons=()))
     return decision

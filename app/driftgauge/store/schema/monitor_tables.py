@@ -101,6 +101,7 @@ class Window(Base):
     __tablename__ = "windows"
     __table_args__ = (
         UniqueConstraint("monitor_id", "start"),
+        Index(None, "monitor_id", "waiting_since"),
         # These find the next to check, and the next to fold, without reading all that wait or all that are done.
         Index("ix_windows_waiting", "monitor_id", "start", sqlite_where=_WAITING, postgresql_where=_WAITING),
         Index(None, "monitor_id", "closed", "start"),
