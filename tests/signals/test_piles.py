@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import driftgauge
+from driftgauge.signals.piles import are_of_one_kind
 from support.days import DAILY, MONDAY
 
 ROWS = 72
@@ -60,3 +61,22 @@ def test_a_pile_at_a_new_maximum_need_not_stand_above_its_neighbours():
     ((_, fired, message),) = alerts_of(lambda number, cells: clipped if number in (3, 4) else cells)
     assert fired == 4
     assert "25% of rows are now exactly 55 and none is above it" in message
+
+
+@pytest.mark.parametrize(("one_kind", "alerts"), [(False, 1), (True, 0)])
+def test_a_modest_pile_of_one_kind_of_row_is_no_fault(one_kind, alerts):
+    table = readings(piled({3: 37, 4: 37}))
+    nights = np.random.default_rng(1).integers(1, 8, (table.height // ROWS, ROWS))
+    # Each day's shortest stays come first, where the pile is.
+    table = table.with_columns(nights=(np.sort(nights) if one_kind else nights).ravel())
+    assert len(driftgauge.backtest(table, MONDAY, **DAILY, causes="none").alerts) == alerts
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("other", "value"), [([1.0] * 8, 0), ([None] * 7 + [1.0], 0), ([1e308, -1e308] * 4, 0), (list(range(8)), 9)]
+)
+def test_rows_are_not_of_one_kind_where_nothing_can_show_it(other, value):
+    table = driftgauge.profile({"x": [0, 0, 0, 0, 1, 2, 3, 4], "y": other}, columns={"y": {"type": "numeric"}}).whole
+    with np.errstate(all="ignore"):
+        assert not are_of_one_kind(table, "x", value)

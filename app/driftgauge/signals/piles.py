@@ -4,8 +4,9 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
-from driftgauge.profiles import NumericSummary
+from driftgauge.profiles import NumericSummary, Summary
 from driftgauge.profiles.kinds.column_summary import Floats
 from driftgauge.report import FindingKind
 from driftgauge.signals.signal import Shares, Signal, unmoved
@@ -19,6 +20,8 @@ _COARSE = 0.1
 _NEIGHBOURS = 2
 # Added to two counts, so that a row or two make no ratio.
 _CHANCE_ROWS = 2
+# The chance that rows which a fault hit at random seem to be of one kind.
+_BY_CHANCE = 0.02
 
 
 def may_be_piled(before: Floats, after: Floats) -> np.ndarray:
@@ -58,6 +61,20 @@ def stuck_value(reference: NumericSummary, current: NumericSummary, grid: Floats
         sameness="same_cell" if recurs else "same_value",
         about=lambda: pile.value,
     )
+
+
+def are_of_one_kind(table: Summary, name: str, value: object) -> bool:
+    """Whether the sampled rows that hold `value` differ from the rest in the other numeric columns.
+
+    The guests who pay one company's rate do, and rows that a fault has hit seldom do.
+    """
+    sample = table.sample_of([name, *(other for other in table.of_kind(NumericSummary) if other != name)])
+    inside, others = sample[:, 0] == value, np.ma.masked_invalid(sample[:, 1:])
+    piled, rows = others[inside].count(axis=0), others.count(axis=0)
+    # The variance of the mean of that many rows, drawn without replacement. It is masked where it is 0.
+    variances = others.var(axis=0, ddof=1) * (rows - piled) / rows / piled
+    squares = ((others[inside].mean(axis=0) - others.mean(axis=0)) ** 2 / variances).compressed()
+    return bool(len(squares) and chdtrc(len(squares), squares.sum()) < _BY_CHANCE)
 
 
 class _Pile(NamedTuple):

@@ -6,9 +6,11 @@ from operator import attrgetter
 
 import numpy as np
 
+from driftgauge.profiles import Summary
 from driftgauge.report import Finding
 from driftgauge.signals.duplicates import DUPLICATES
 from driftgauge.signals.noise import deviations
+from driftgauge.signals.piles import are_of_one_kind
 from driftgauge.signals.signal import Signal
 from driftgauge.verdicts.history import LARGEST_GROUP, History
 
@@ -35,6 +37,8 @@ class Standards:
     copies: float = 1.0
     # How many values the current side has.
     values: int = 0
+    # The current side, with all its columns.
+    table: Summary | None = None
 
     def usual(self, reading: str, floor: float, most: float = math.inf) -> float:
         """The reading's learned limit."""
@@ -64,15 +68,19 @@ class Standards:
     def _piled_up_again(self, signal: Signal, *, beyond: bool) -> bool:
         """Whether two windows in a row pile up on the very same value.
 
-        Both piles must be taller than most windows' are, or one of them `beyond` its learned limit.
+        Both piles must be taller than most windows' are and hold rows of all kinds, or one be `beyond` its limit.
         """
         suspicions = self.history.suspicions
         if suspicions is None:
             return False
         evidence, needed = deviations(signal.test()), deviations(self.alpha) * math.sqrt(self.copies)
-        change = self.segment, str(signal.about and signal.about())
+        value = signal.about and signal.about()
+        change = self.segment, str(value)
         sizes = self.history.sizes((self.segment, self.column, signal.name)) or [0.0]
         tall = signal.size > float(np.mean(sizes) + np.std(sizes)) + signal.floor / 2
+        # Clipping hits the rows with the highest values, and those are of one kind anyway.
+        if tall and self.table and signal.words()[0] == "stuck":
+            tall = not are_of_one_kind(self.table, self.column, value)
         both_tall = suspicions.with_previous(self.column, (*change, "tall"), evidence * tall) > needed
         clear = beyond and evidence > needed
         clear_before = suspicions.before_had(self.column, (*change, "clearly"), evidence * clear)
