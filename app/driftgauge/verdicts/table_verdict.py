@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -129,10 +130,9 @@ def _judge_columns(
     surveyed: Survey, types: Mapping[str, ColumnType], history: History, alpha: float, copies: float
 ) -> dict[str, ColumnReport]:
     segment = segment_name(surveyed.segment)
+    standards = partial(Standards, alpha, history, segment, copies=copies, table=surveyed.current)
     return {
-        name: judge_column(
-            name, types[name], measured, surveyed.fill(name), Standards(alpha, history, segment, name, copies)
-        )
+        name: judge_column(name, types[name], measured, surveyed.fill(name), standards(name))
         for name, measured in surveyed.columns.items()
     }
 
