@@ -1,5 +1,6 @@
 """Labels are counted, merged and hashed as integers. Here the same is done with their text."""
 
+import zlib
 from collections import Counter
 
 import numpy as np
@@ -68,7 +69,7 @@ def test_a_stored_reference_serves_every_window_without_being_copied():
     names, typed = [f"Name{row % 300}x" for row in range(900)], {"columns": {"name": {"type": "categorical"}}}
     reference = Profile.from_bytes(driftgauge.profile({"name": names}, **typed).to_bytes())
     window = driftgauge.profile({"name": names[:100] + ["Name7x"] * 50}, like=reference)
-    [(prepared, current)] = comparable([(reference, window)])
+    prepared, current = comparable(reference, window)
     assert prepared is reference
     assert [name for name in current.whole.columns["name"].names if "Name" in name] == ["Name7x"]
 
@@ -78,3 +79,26 @@ def test_one_personal_label_is_found_among_many_of_like_digits(label):
     harmless = [f"sku-{number}" for number in range(3000)] + ["ann%50example.org", "12345678"]
     assert recognised(label)
     assert (may_be_personal(harmless), may_be_personal([*harmless, label])) == (False, True)
+
+
+def test_a_negative_zero_is_the_label_zero_in_its_own_column_and_in_the_next():
+    def table(first):
+        return {"delta": [first, *[0.0, 1.0] * 100], "level": [1.0, *[0.0, 2.0] * 100]}
+
+    report = driftgauge.compare(table(0.0), table(-0.0), columns={name: {"type": "categorical"} for name in table(0)})
+    assert [(one.status, one.histogram.labels[0]) for one in report.columns] == [("ok", "0")] * 2
+
+
+@pytest.mark.parametrize(
+    "twins",
+    [
+        ["ywuqzjjlljjzquwy", "zwomqjgeegjqmowz"],
+        [
+            "bNNNNNYNYNYYYNYNNNNNYNNYNNYYNNYNNNNNNYYYNYNYNYYYNNYYNNYNNYYYYNYYY",
+            "bNNNNNYNNYYYNNNNNNNNNYYYYYNYYYNNYNNNNYNNYNNNNYYYYNNYYNNYNYNYNNNYN",
+        ],
+    ],
+)
+def test_labels_with_one_checksum_stay_apart(twins):
+    assert zlib.crc32(twins[0].encode()) == zlib.crc32(twins[1].encode())
+    assert driftgauge.profile({"word": twins * 30}).whole.columns["word"].labels == dict.fromkeys(twins, 30)

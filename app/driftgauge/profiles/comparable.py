@@ -1,18 +1,12 @@
 """Two profiles as they are judged: whole, with small segments pooled and rare labels hashed."""
 
-from collections.abc import Sequence
-
 from driftgauge.profiles.hashed_labels import FEWEST_QUOTED
 from driftgauge.profiles.layout import Part
 from driftgauge.profiles.profile import Profile, common_labels, label_columns, large_vocabularies_of
 
 
-def comparable(pairs: Sequence[tuple[Profile, Profile]]) -> list[tuple[Profile, Profile]]:
-    """Of each reference and current profile. No rare label of a large vocabulary has a name, so none can be quoted."""
-    return [_comparable(*pair) for pair in pairs]
-
-
-def _comparable(reference: Profile, current: Profile) -> tuple[Profile, Profile]:
+def comparable(reference: Profile, current: Profile) -> tuple[Profile, Profile]:
+    """No rare label of a large vocabulary has a name, so none can be quoted."""
     labels = label_columns([reference, current])
     large = large_vocabularies_of(labels)
     common = common_labels(labels, large)

@@ -6,7 +6,7 @@ A column may have a million labels, so they are worked on together, with no line
 import re
 from collections.abc import Iterable, Sequence
 from itertools import compress
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from zlib import crc32
 
 import numpy as np
@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from driftgauge.tables.values.concealing import CONCEALED
 
-# A key is a label's checksum and then that of its bytes in reverse. The first 48 bits are its hash, and the rest are
-# zeros. A label that is never hashed keeps all the bits, and has an odd key.
+# A key is a label's checksum and then that of its scrambled bytes. The first 48 bits are its hash, and the rest
+# are zeros. A label that is never hashed keeps all the bits, and has an odd key.
 Keys = NDArray[np.uint64]
 Marks = NDArray[np.bool_]
 
@@ -31,6 +31,9 @@ _HASHED = re.compile(r"\[label [0-9a-f]{12}\]")
 # Plain codes come first because that form is the quickest to match.
 _NEVER_HASHED = re.compile(rf"[1-9][0-9]*|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?|{CONCEALED.pattern}")
 _HASH_BITS = np.uint64(2**64 - 2**16)
+# Checksums are linear. Labels that share the first would share the second too if they were palindromes and it only
+# reversed them, or if they had just two letters and it only substituted those.
+_SUBSTITUTED = methodcaller("translate", bytes(pow(3, byte, 257) - 1 for byte in range(256)))
 _REVERSED, _DIGITS = itemgetter(slice(None, None, -1)), itemgetter(slice(len(HASH_PREFIX), -1))
 
 
@@ -46,7 +49,8 @@ def keys_of(labels: Sequence[str]) -> tuple[Keys, Marks]:
 
 
 def _keys_of_named(labels: Sequence[str]) -> Keys:
-    sums = _crc32(map(str.encode, labels)) << 32 | _crc32(map(_REVERSED, map(str.encode, labels)))
+    scrambled = map(_SUBSTITUTED, map(_REVERSED, map(str.encode, labels)))
+    sums = _crc32(map(str.encode, labels)) << 32 | _crc32(scrambled)
     return np.where(_matches(_NEVER_HASHED, labels), sums | 1, sums & _HASH_BITS)
 
 
@@ -58,10 +62,6 @@ def hashes_of(keys: Keys) -> list[str]:
     """What stands for each of these labels while it is rare."""
     digits = keys.astype(">u8").view(np.uint8).reshape(-1, 8)[:, :6].tobytes().hex(" ", 6)
     return (HASH_PREFIX + digits.replace(" ", f"]\n{HASH_PREFIX}") + "]").split("\n") if digits else []
-
-
-def is_hashed(label: str) -> bool:
-    return bool(_HASHED.fullmatch(label))
 
 
 def are_hashed(labels: Sequence[str]) -> Marks:

@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from driftgauge.profiles.kinds.column_summary import Counts, Rows
-from driftgauge.profiles.vocabulary import Vocabulary, run_starts
+from driftgauge.profiles.kinds.sorted_numbers import first_of_each
+from driftgauge.profiles.vocabulary import Vocabulary
 from driftgauge.tables import tidy_labels
 from driftgauge.tables.values.spelling import as_text
 
@@ -56,7 +57,7 @@ def count_labels(
 def _runs(values: np.ndarray) -> _Runs:
     """`values` has a row for each column."""
     ordered = np.sort(values)
-    starts = run_starts(ordered).ravel().nonzero()[0]
+    starts = first_of_each(ordered)[:, :-1].ravel().nonzero()[0]
     counts = np.concatenate([starts, [values.size]])[1:] - starts
     return _Runs(ordered.take(starts), starts // max(1, values.shape[1]), counts)
 

@@ -17,6 +17,7 @@ from driftgauge.profiles.hashed_labels import (
     may_be_hashed,
 )
 from driftgauge.profiles.kinds.column_summary import Counts
+from driftgauge.profiles.kinds.sorted_numbers import first_of_each
 from driftgauge.tables.values.concealing import concealed, may_be_personal
 
 _BLANK = np.array(HASH_PREFIX, object)
@@ -114,16 +115,8 @@ def _distinct(keys: Keys, spellings: np.ndarray, hashed: Marks) -> tuple[Vocabul
     """In the order of their keys, with each key once, and the place there of each."""
     order, places = keys.argsort(), np.empty(len(keys), np.int64)
     ordered = keys[order]
-    first = run_starts(ordered)
+    first = first_of_each(ordered)[:-1]
     places[order] = first.cumsum() - 1
     source, named = order[first], (~hashed).nonzero()[0]
     source[places[named]] = named
     return Vocabulary(ordered[first], spellings[source], hashed[source]), places
-
-
-def run_starts(ordered: np.ndarray) -> Marks:
-    """Where each row has another value than just before."""
-    first = np.empty(ordered.shape, bool)
-    first[..., :1] = True
-    np.not_equal(ordered[..., 1:], ordered[..., :-1], out=first[..., 1:])
-    return first

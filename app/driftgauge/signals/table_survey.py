@@ -28,10 +28,10 @@ class TableSurvey(NamedTuple):
 
 
 def survey_tables(reference: Profile, currents: Sequence[Profile], options: Options) -> list[TableSurvey]:
-    """Of each current table against the one reference, which is prepared once for them all."""
+    """Of each current table against the one reference. Their columns are measured together."""
     roles = options.model.roles if options.model else None
     reference = reference.under(roles)
-    pairs = comparable([(reference, current.under(roles)) for current in currents])
+    pairs = [comparable(reference, current.under(roles)) for current in currents]
     sides = [list(_sides(*pair)) for pair in pairs]
     found = iter(surveys(list(chain(*sides)), options))
     tables = [TableSurvey(*pair, list(islice(found, len(own)))) for pair, own in zip(pairs, sides, strict=True)]

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from driftgauge.profiles.kinds.groups import Groups
@@ -102,10 +101,6 @@ class ColumnSummary(ABC):
     @abstractmethod
     def decode(cls, fields: dict[str, Any], arrays: Iterator[np.ndarray], sampled: int) -> Self:
         """The reverse of `encode`, for data that may come from anywhere."""
-
-
-def cut(values: pl.Series, rows: Rows) -> pl.Series:
-    return values if rows is None else values[rows]
 
 
 def of_rows(cells: np.ndarray, rows: Rows) -> np.ndarray:

@@ -329,7 +329,7 @@ def summarise_numbers(
 ) -> list[NumericSummary]:
     """A summary of these rows of each column. `pick` gives the places of the sample."""
     size = len(columns[0] if rows is None else rows)
-    # Fresh memory costs as much as sorting does, unless it is asked for in one piece. What is not used costs nothing.
+    # Fresh memory costs as much as sorting does, unless it is asked for in one piece.
     room, used, together = np.empty((len(columns), size)), 0, max(1, _CACHED_CELLS // max(1, size))
     summaries = []
     for start in range(0, len(columns), together):
@@ -339,6 +339,10 @@ def summarise_numbers(
         summaries += (found := _summarise_rows(cells, pick))
         if any(summary.values.base is room for summary in found):
             used += len(group)
+    # A few columns must not keep the room of many alive.
+    lodgers = [summary for summary in summaries if summary.values.base is room]
+    for summary in lodgers if 2 * len(lodgers) < len(room) else ():
+        summary.values = summary.values.copy()
     return summaries
 
 

@@ -11,7 +11,7 @@ from driftgauge.profiles.kinds.column_summary import Counts, Floats, of_rows
 NOT_FINITE = np.array([np.finfo(float).min, np.inf, np.nan])
 
 
-def first_of_each(ordered: Floats) -> np.ndarray:
+def first_of_each(ordered: np.ndarray) -> np.ndarray:
     """Along the last axis, whether each cell differs from the one before it; and then one more True."""
     is_first = np.empty((*ordered.shape[:-1], ordered.shape[-1] + 1), bool)
     is_first[..., 0] = is_first[..., -1] = True

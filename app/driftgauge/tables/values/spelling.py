@@ -13,7 +13,7 @@ import polars as pl
 
 from driftgauge.errors import InputError
 
-_BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+_RESPELT = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false", "-0": "0"}
 # As programs write fractions and floats. 007 and 12E4 are codes, and 1,5 may be a list.
 _FLOAT = re.compile(r"-?(?:0|[1-9][0-9]*|(?=\.[0-9]))(?:\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|[eE][+-][0-9]{1,2}|,00?)")
 _COLLECTIONS = (Mapping, list, tuple, set, frozenset, np.ndarray)
@@ -64,7 +64,7 @@ def tidy_labels(cells: list[str]) -> list[str]:
     labels = [normalize("NFC", cell.strip().replace("\u00a0", " ")) for cell in cells]
     if any(map("".join(labels).__contains__, ".,+-")) and any(map(_FLOAT.fullmatch, labels)):
         labels = [_shortest(label) if _FLOAT.fullmatch(label) else label for label in labels]
-    return list(map(_BOOLEANS.get, labels, labels))
+    return list(map(_RESPELT.get, labels, labels))
 
 
 def _shortest(number: str) -> str:
