@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
+from weakref import WeakValueDictionary
 
 import pydantic_core
 from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select, text
@@ -67,6 +68,7 @@ class Database:
         # SQLite has one writer, and makes the others poll. Threads that queue here instead are served at once.
         self._turn: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
         self._write_failed = False
+        self._checking: WeakValueDictionary[int, threading.Lock] = WeakValueDictionary()
         if self.is_sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
@@ -99,6 +101,17 @@ class Database:
         except OUTAGES:
             self._write_failed = True
             raise
+
+    @contextmanager
+    def checking_alone(self, monitor_id: int, wait_seconds: float = -1) -> Iterator[bool]:
+        """Whether this process's other threads left the monitor in time. Two at once would void each other's work."""
+        lock = self._checking.setdefault(monitor_id, threading.Lock())
+        alone = lock.acquire(timeout=wait_seconds)
+        try:
+            yield alone
+        finally:
+            if alone:
+                lock.release()
 
     def has_room(self) -> bool:
         """PostgreSQL's disk and a quota cannot be seen from here, so after a write has failed, this tries one."""

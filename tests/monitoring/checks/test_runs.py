@@ -1,6 +1,7 @@
 """Windows are read, decided and stored a run at a time."""
 
 from contextlib import contextmanager
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -8,6 +9,7 @@ from sqlalchemy import event, insert, inspect, select, update
 
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.checks import checking, passes, recalling
+from driftgauge.monitoring.upkeep import due_work
 from driftgauge.store.schema import Batch, Window
 from driftgauge.timing import DAY
 from support.days import MONDAY, as_json, day, days, send, statuses, watch
@@ -88,6 +90,25 @@ def test_a_rolling_baseline_decodes_each_stored_profile_once_however_long_it_is(
     monkeypatch.setattr(recalling, "stored_profile", lambda *given: read.append(given[1]) or stored_profile(*given))
     send(sqlite_api, days(35, 36, 37, count=20).select("at", "x"))
     assert len(read) == len(set(read)) == 35
+
+
+def test_the_scheduler_leaves_a_monitor_to_the_request_that_is_checking_it(sqlite_api, monkeypatch):
+    api, runs, decide = sqlite_api, [], checking.decide
+    monkeypatch.setattr(due_work, "_TURN", timedelta(milliseconds=50))
+    watch(api, days(-2, -1), delay="0s")
+    api.post_rows(as_json(days(0, 1)))
+
+    def beside_the_scheduler(*given):
+        runs.append(given)
+        api.run_due()
+        return decide(*given)
+
+    monkeypatch.setattr(checking, "decide", beside_the_scheduler)
+    api.ok("POST", "/v1/monitors/m/checks")
+    assert (statuses(api), len(runs)) == ("..", 1)
+    api.post_rows(as_json(days(2)))
+    api.tick(seconds=1)
+    assert statuses(api) == "..."
 
 
 def test_a_run_costs_sqlite_no_more_steps_for_the_windows_that_wait_behind_it(sqlite_api):

@@ -1,6 +1,7 @@
 """Which windows get checked, when, and with which rows."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
@@ -209,7 +210,9 @@ def test_a_check_is_thrown_away_if_its_reference_changed_meanwhile(api, monkeypa
     assert api.alerts() == []
 
 
-def test_concurrent_senders_and_checkers_count_every_row_once(api):
+def test_concurrent_senders_and_checkers_count_every_row_once(api, monkeypatch):
+    # As if each were in a process of its own.
+    monkeypatch.setattr(api.database, "checking_alone", lambda *_: nullcontext(True))
     api.watch(**HOURLY, delay="0s")
 
     def send(index):

@@ -90,7 +90,7 @@ def check_now(database: Database, name: str, now: datetime, rescore: Span | None
 
     The stored windows that overlap `rescore` are scored again as well, under today's options and reference.
     """
-    close_run(database, lookup.get_monitor(database, name), now)
+    close_run(database, monitor := lookup.get_monitor(database, name), now)
     if rescore:
         want_rescored(database, name, rescore, now)
     with database.read() as session:
@@ -102,8 +102,9 @@ def check_now(database: Database, name: str, now: datetime, rescore: Span | None
         return window.id in wanted and _needs(window, now)
 
     checker = Checker(database)
-    while (done := checker.check_next(lookup.get_monitor(database, name), now, is_due)) is not None:
-        wanted -= done
+    with database.checking_alone(monitor.id):
+        while (done := checker.check_next(lookup.get_monitor(database, name), now, is_due)) is not None:
+            wanted -= done
     return scored
 
 

@@ -47,6 +47,13 @@ def claim(database: Database, now: datetime, busy: Collection[int] = ()) -> int 
 
 def work_on(database: Database, monitor_id: int, clock: Callable[[], datetime]) -> None:
     """Take one turn at a monitor's due work, then set its alerts about itself and when it is next due."""
+    with database.checking_alone(monitor_id, _TURN.total_seconds()) as alone:
+        # Otherwise a request is checking it. What that leaves is taken up when the claim ends.
+        if alone:
+            _take_turn(database, monitor_id, clock)
+
+
+def _take_turn(database: Database, monitor_id: int, clock: Callable[[], datetime]) -> None:
     failure, revision, pulled = None, None, None
     checker, turn_ends = checking.Checker(database), clock() + _TURN
     try:
