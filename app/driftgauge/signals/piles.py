@@ -20,8 +20,8 @@ _COARSE = 0.1
 _NEIGHBOURS = 2
 # Added to two counts, so that a row or two make no ratio.
 _CHANCE_ROWS = 2
-# The chance that rows which a fault hit at random seem to be of one kind.
-_BY_CHANCE = 0.02
+# Rows of one kind are this many standard deviations from the mean of some column, and so far out this seldom by chance.
+_APART, _BY_CHANCE = 0.7, 0.02
 
 
 def may_be_piled(before: Floats, after: Floats) -> np.ndarray:
@@ -71,10 +71,10 @@ def are_of_one_kind(table: Summary, name: str, value: object) -> bool:
     sample = table.sample_of([name, *(other for other in table.of_kind(NumericSummary) if other != name)])
     inside, others = sample[:, 0] == value, np.ma.masked_invalid(sample[:, 1:])
     piled, rows = others[inside].count(axis=0), others.count(axis=0)
-    # The variance of the mean of that many rows, drawn without replacement. It is masked where it is 0.
-    variances = others.var(axis=0, ddof=1) * (rows - piled) / rows / piled
-    squares = ((others[inside].mean(axis=0) - others.mean(axis=0)) ** 2 / variances).compressed()
-    return bool(len(squares) and chdtrc(len(squares), squares.sum()) < _BY_CHANCE)
+    # In standard deviations. A column that is constant, or has no value in the pile, is masked.
+    gaps = abs(others[inside].mean(axis=0) - others.mean(axis=0)) / others.std(axis=0, ddof=1)
+    squares = (gaps**2 * piled * rows / (rows - piled)).compressed()
+    return bool(len(squares) and gaps.max() > _APART and chdtrc(len(squares), squares.sum()) < _BY_CHANCE)
 
 
 class _Pile(NamedTuple):
