@@ -24,6 +24,7 @@ def test_each_part_keeps_its_own_bytes(api, encoding):
     assert [(column["column"], column["method"]) for column in check["columns"]] == [("größe", "ks")]
 
 
-def test_a_form_that_was_cut_short_is_refused_and_not_judged_without_its_last_option(api):
-    body = form(reference=TABLE.encode(), current=TABLE.encode(), method=b"wasserstein")[:-15]
-    assert "ends in the middle" in refusal(api.post("/v1/compare", content=body, headers=FORM))["detail"]
+@pytest.mark.parametrize("lost", [4, 15, 30, 60])
+def test_a_form_that_was_cut_short_is_refused_and_not_judged_without_its_last_option(api, lost):
+    body = form(reference=TABLE.encode(), current=TABLE.encode(), method=b"wasserstein")[:-lost]
+    assert "is cut off" in refusal(api.post("/v1/compare", content=body, headers=FORM))["detail"]

@@ -9,19 +9,12 @@ from collections import Counter
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel
-
 from driftgauge.cli.option_flags import add_option_flags, options_from_flags
 from driftgauge.cli.table_arguments import FORMS, table_at
 from driftgauge.monitoring.checks.backtesting import replay
 from driftgauge.monitoring.monitor_options import MonitorOptions
-from driftgauge.options import Time, validated
 from driftgauge.rendering.terminal import print_table
 from driftgauge.timing import DAY, parse_length
-
-
-class _Boundary(BaseModel):
-    until: Time | None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     options = options_from_flags(arguments, MonitorOptions)
     with table_at(*arguments.file) as table:
-        result = replay(table, options, validated(_Boundary, {"until": arguments.reference_until}).until)
+        result = replay(table, options, arguments.reference_until)
     statuses = Counter(result.statuses)
     if arguments.json:
         print(json.dumps(result.to_dict()))

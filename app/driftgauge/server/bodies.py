@@ -52,7 +52,7 @@ class _Arrival:
     async def in_parts(self) -> AsyncIterator[Parts]:
         """The parts, once it is this request's turn. They are split as they arrive, so the whole is never held."""
         with self._admission.holding() as grown_to:
-            parts = await _split(self._request, self._chunks(grown_to))
+            parts = await _split(self._request, self._chunks(grown_to), self._limits.max_body_bytes)
             async with self._turn():
                 yield parts
 
@@ -84,43 +84,33 @@ BodyOrParts = Annotated[Upload | Parts, Depends(_read_any, scope="function")]
 
 
 class _Splitter(MultiPartParser):
-    """Keeps each part's bytes itself, in `contents`. From a spooled file they could only be had as a copy."""
+    """Starlette's parser takes a body that was cut off for a shorter one."""
 
-    def __init__(self, request: Request, chunks: AsyncGenerator[bytes, None]) -> None:
-        super().__init__(request.headers, chunks)
-        self.contents: list[io.BytesIO] = []
+    ended = False
 
-    def on_part_begin(self) -> None:
-        super().on_part_begin()
-        self.contents.append(io.BytesIO())
-
-    def on_part_data(self, data: bytes, start: int, end: int) -> None:
-        self.contents[-1].write(memoryview(data)[start:end])
+    def on_end(self) -> None:
+        self.ended = True
 
 
-async def _split(request: Request, chunks: AsyncGenerator[bytes, None]) -> Parts:
-    splitter = _Splitter(request, chunks)
+async def _split(request: Request, chunks: AsyncGenerator[bytes, None], most_bytes: int) -> Parts:
+    splitter = _Splitter(request.headers, chunks, max_part_size=most_bytes)
+    splitter.spool_max_size = most_bytes  # The files are wanted in memory, so a turn on the disk would gain nothing.
     try:
         form = await splitter.parse()
     except DriftgaugeError:
         raise
     except (MultiPartException, ValueError, LookupError) as error:
         raise InputError(f"The multipart body cannot be read: {error} Send each table as a file.") from None
-    await form.close()
-    parts = form.multi_items()
-    if any(unfinished.tell() for unfinished in splitter.contents[len(parts) :]):
-        raise InputError("The multipart body ends in the middle of a part. Send it again.")
-    return [(name, _part(one, own.getvalue())) for (name, one), own in zip(parts, splitter.contents, strict=False)]
+    parts = [(name, part if isinstance(part, str) else await _upload(part)) for name, part in form.multi_items()]
+    if not splitter.ended:
+        raise InputError("The multipart body is cut off before its last boundary. Send it again.")
+    return parts
 
 
-def _part(described: str | UploadFile, data: bytes) -> str | Upload:
-    if isinstance(described, str):
-        try:
-            return data.decode()
-        except UnicodeError:
-            return data.decode("latin-1")
-    name = "".join(filter(str.isprintable, (described.filename or "")[-_LONGEST_FILE_NAME:]))
-    return Upload(data, (described.content_type or "").lower(), name=name)
+async def _upload(file: UploadFile) -> Upload:
+    name = "".join(filter(str.isprintable, (file.filename or "")[-_LONGEST_FILE_NAME:]))
+    with file.file:
+        return Upload(await file.read(), (file.content_type or "").lower(), name=name)
 
 
 def fields_of(parts: Parts) -> dict[str, Any]:

@@ -9,10 +9,11 @@ from sqlalchemy import event, insert, inspect, select, update
 
 from driftgauge.monitoring import lookup
 from driftgauge.monitoring.checks import checking, passes, recalling
-from driftgauge.monitoring.upkeep import due_work
+from driftgauge.monitoring.upkeep import due_work, retention
 from driftgauge.store.schema import Batch, Window
 from driftgauge.timing import DAY
 from support.days import MONDAY, as_json, day, days, send, statuses, watch
+from support.models import BINARY, binary
 
 
 @contextmanager
@@ -135,3 +136,37 @@ def test_a_run_costs_sqlite_no_more_steps_for_the_windows_that_wait_behind_it(sq
 
 def test_sqlite_keeps_a_windows_profile_after_its_other_columns(sqlite_api):
     assert inspect(sqlite_api.database.engine).get_columns("windows")[-1]["name"] == "profile"
+
+
+@pytest.mark.parametrize("lost", ["reference", "checks"])
+def test_a_late_row_leaves_an_alert_that_rests_on_windows_whose_reference_or_checks_are_gone(sqlite_api, lost):
+    api = sqlite_api
+    watch(api, days(-2, -1, count=200), causes="none", retention={"scores": "10d", "profiles": "90d"})
+    send(api, days(*range(40), count=200))
+    if lost == "reference":
+        api.ok("POST", "/v1/monitors/m/references", json={"since": day(20), "until": day(40), "columns": ["x"]})
+    else:
+        api.now += timedelta(days=11)
+    send(api, days(40, 41, 42, count=lambda index: 110 if index == 42 else 200))
+    if lost == "reference":
+        api.ok("DELETE", "/v1/monitors/m/references/1")
+    else:
+        retention.sweep(api.database, api.settings, api.now)
+    send(api, days(5, count=1, seed=1))
+    assert [alert["state"] for alert in api.alerts(kind="drift") if alert["subject"] == "rows"] == ["firing"]
+
+
+def test_a_label_for_an_expired_window_leaves_the_checks_of_a_rolling_baseline_as_they_were(sqlite_api):
+    api = sqlite_api
+    api.now = MONDAY
+    watch(api, False, model=BINARY, baseline={"type": "rolling", "count": 3}, retention={"profiles": "5d"})
+    for index in range(12):
+        api.post_rows(as_json(binary(200, index).drop("truth").with_columns(at=pl.lit(day(index)))))
+        api.tick(days=1, seconds=5)
+    api.tick(hours=1)
+    retention.sweep(api.database, api.settings, api.now)
+    before = [(check["status"], check["rows"]) for check in api.checks()]
+    api.ok("POST", "/v1/monitors/m/labels", json=as_json(binary(200, 1).head(1).select("id", "truth")))
+    api.tick(hours=1)
+    assert [(check["status"], check["rows"]) for check in api.checks()] == before
+    assert before[-1] == ("ok", {"reference": 600, "current": 200})

@@ -56,11 +56,11 @@ def backtest(table: Any, reference_until: datetime | date | str | None = None, *
     Rows before `reference_until` are the reference; leave it out for a rolling or seasonal `baseline`. A time with no
     offset is in `timezone`. The table is anything that `compare` takes, but a profile. Bad input raises `InputError`.
     """
-    until = validated(_Boundary, {"reference_until": reference_until}).reference_until
-    return replay(as_paths(table), validated(MonitorOptions, options), until)
+    return replay(as_paths(table), validated(MonitorOptions, options), reference_until)
 
 
-def replay(source: Any, options: MonitorOptions, reference_until: datetime | None) -> Backtest:
+def replay(source: Any, options: MonitorOptions, until: datetime | date | str | None) -> Backtest:
+    reference_until = validated(_Boundary, {"reference_until": until}).reference_until
     if options.timestamp is None or options.window is None:
         raise InputError("A backtest needs `timestamp` and `window`, to cut the history into windows.", field="window")
     rules_alone = options.has_rules and reference_until is None

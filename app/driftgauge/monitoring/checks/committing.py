@@ -10,7 +10,6 @@ from driftgauge.monitoring.alerts import reconciling, transitions
 from driftgauge.monitoring.alerts.alert_rules import courses_to_json
 from driftgauge.monitoring.checks import passes
 from driftgauge.monitoring.checks.deciding import Decision
-from driftgauge.monitoring.checks.past.lasting_quality import shortfalls_in
 from driftgauge.monitoring.checks.past.trails import trail_to_json
 from driftgauge.monitoring.checks.state import PastWindow
 from driftgauge.monitoring.checks.storing import new_checks, store_checks
@@ -123,12 +122,8 @@ def _mark_decided(window: Window, run: Run, decision: Decision, now: datetime) -
     if due.closed:
         window.closed, window.courses = True, courses_to_json(decision.courses)
         if decision.report:
-            window.odd_size, window.trail = decision.odd_size, trail_to_json(decision.trail)
-            window.shortfalls = shortfalls_in(decision.report)
-        if due.earlier is None and decision.report:
-            # The version that it had stays on record even once that is deleted, and another stands in for it.
-            had = window.reference_version if due.rows else None
-            window.reference_version = due.version and (had or due.version)
+            window.reference_version, window.odd_size, window.shortfalls = decision.record
+            window.trail = trail_to_json(decision.trail)
 
 
 def _follow_if_caught_up(session: Session, monitor: Monitor, run: Run, now: datetime) -> None:

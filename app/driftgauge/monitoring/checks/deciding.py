@@ -15,7 +15,7 @@ from driftgauge.monitoring.checks.past.late_causes import add_late_causes
 from driftgauge.monitoring.checks.past.patience import digest_of, patiently
 from driftgauge.monitoring.checks.past.trails import Trail
 from driftgauge.monitoring.checks.past.volumes import volume_findings
-from driftgauge.monitoring.checks.state import Due, PastWindow, State
+from driftgauge.monitoring.checks.state import Due, PastWindow, Record, State
 from driftgauge.monitoring.checks.window_rules import missed_report
 from driftgauge.report import Report
 from driftgauge.signals.readings import Readings
@@ -38,8 +38,13 @@ class Decision:
     trail: Trail | None = None
 
     @property
-    def odd_size(self) -> bool:
-        return self.report is not None and any(finding.kind == "rows" for finding in self.report.findings)
+    def record(self) -> Record:
+        if self.report is None:
+            return self.due.record
+        # The version that it had stays on record even once that is deleted, and another stands in for it.
+        had, version = self.due.record.reference_version, self.due.version
+        odd_size = any(finding.kind == "rows" for finding in self.report.findings)
+        return Record(had if self.due.earlier else version and (had or version), odd_size, shortfalls_in(self.report))
 
 
 def decide(run: Iterable[Due], state: State) -> Iterator[Decision]:
@@ -70,18 +75,9 @@ def decide(run: Iterable[Due], state: State) -> Iterator[Decision]:
             trail = replace(trail, alerting=[digest_of(key) for key, one in seen.items() if one.message])
             seen = patiently(seen, report, trail, due, state)
         decision = Decision(due, report, readings, _followed(due, seen, state), trail)
-        status = report.status if report else None
+        status, (version, odd_size, shortfalls) = report.status if report else None, decision.record
         state.past[due.start] = PastWindow(
-            due.start,
-            due.end,
-            due.rows,
-            decision.odd_size,
-            due.version,
-            status,
-            due.profile,
-            readings,
-            trail,
-            shortfalls=shortfalls_in(report),
+            due.start, due.end, due.rows, odd_size, version, status, due.profile, readings, trail, shortfalls=shortfalls
         )
         yield decision
 

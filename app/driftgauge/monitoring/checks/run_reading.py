@@ -13,7 +13,7 @@ from driftgauge.monitoring.checks import passes
 from driftgauge.monitoring.checks.committing import Run
 from driftgauge.monitoring.checks.past.trails import trail_from_json
 from driftgauge.monitoring.checks.recalling import stored_profile
-from driftgauge.monitoring.checks.state import Due, FixedReference, ReadProfile
+from driftgauge.monitoring.checks.state import Due, FixedReference, ReadProfile, Record
 from driftgauge.monitoring.checks.stored_references import reference_for
 from driftgauge.monitoring.ingest import early_labels, ledgers, windows
 from driftgauge.monitoring.lookup import options_of
@@ -24,9 +24,11 @@ from driftgauge.store.schema import Check, Monitor, Window
 
 _MOST_HELD_REFERENCES = 4
 # What an earlier check of a window left, if it had one.
-_LEFT = select(
-    Window.id, Window.courses, Window.trail, Check.report, Check.readings, Check.options, Check.reference_version
-).outerjoin_from(Window, Check)
+_LEFT = (
+    select(Window.id, Window.courses, Window.trail, Window.shortfalls, Window.profile.is_not(None).label("has_profile"))
+    .add_columns(Check.report, Check.readings, Check.options, Check.reference_version)
+    .outerjoin_from(Window, Check)
+)
 
 
 class RunReader:
@@ -73,9 +75,11 @@ class RunReader:
         # If the version that it had has been deleted, another stands in. That says nothing about its alerts.
         used = check.reference_version if check else reference and reference.version
         earlier = Report.model_validate(check.report) if check else None
-        read: ReadProfile | None = cache(partial(stored_profile, database, window.id)) if check else None
+        read: ReadProfile | None = None
         if fold:
             read = cache(partial(ledgers.labelled, fold.profile, labels))
+        elif check and check.has_profile:
+            read = cache(partial(stored_profile, database, window.id))
         return Due(
             window.start,
             window.end,
@@ -89,6 +93,7 @@ class RunReader:
             [one for one in courses_from_json(left and left.courses) if one.resolution not in (None, "cleared")],
             version is None or used in (None, version),
             trail_from_json(left and left.trail),
+            record=Record(version, window.odd_size, left and left.shortfalls),
             predictions=partial(ledgers.read_predictions, database, monitor.id) if only_labels else None,
         )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, time
 from functools import cached_property
 from statistics import median
+from typing import NamedTuple
 
 from driftgauge.monitoring.alerts.alert_rules import AlertKey, Course
 from driftgauge.monitoring.alerts.lessons import Lesson
@@ -70,6 +71,14 @@ class PastWindow:
     shortfalls: dict[str, float] | None = field(default=None, kw_only=True)
 
 
+class Record(NamedTuple):
+    """What a window keeps of its check, even once that has expired."""
+
+    reference_version: int | None = None
+    odd_size: bool = False
+    shortfalls: dict[str, float] | None = None
+
+
 @dataclass(frozen=True)
 class Due:
     """A window to decide on. One that is not `closed` is only scored.
@@ -90,6 +99,7 @@ class Due:
     overruled: Sequence[Course] = ()
     observed: bool = True
     trail: Trail | None = None
+    record: Record = field(default=Record(), kw_only=True)
     # Set if only labels have come. It reads any window's labelled predictions by its start, even once it has expired.
     predictions: Callable[[datetime], Profile | None] | None = field(default=None, kw_only=True)
 
