@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from statistics import mean
 
 import httpx2
 import polars as pl
@@ -84,8 +85,12 @@ def _backlog_in(database: Database, backend: str) -> Iterator[Result]:
         checking.check_now(database, name, datetime.now(UTC))
 
     for door, check in {"the scheduler": scheduler, "`check_now`": check_now}.items():
-        few = min(_seconds_a_check(database, FEW, check) for _ in range(3))
-        many = _seconds_a_check(database, MANY, check)
+        # Both are means, since a long backlog cannot dodge the pauses that the best of several short ones would.
+        before, many, after = (
+            mean(_seconds_a_check(database, waiting, check) for _ in range(times))
+            for waiting, times in [(FEW, 5), (MANY, 1), (FEW, 5)]
+        )
+        few = mean([before, after])
         work = f"A check with {MANY:,} windows waiting, by {door} on {backend}"
         measured = f"{shown(many)}: {many / few:.2f} times as long as with {FEW}"
         yield Result(work, measured, "1.2 times", many <= 1.2 * few)
