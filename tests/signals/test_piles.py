@@ -72,6 +72,14 @@ def test_a_modest_pile_of_one_kind_of_row_is_no_fault(one_kind, alerts):
     assert len(driftgauge.backtest(table, MONDAY, **DAILY, causes="none").alerts) == alerts
 
 
+@pytest.mark.parametrize("constant", [1.0, 0.1, 40.7128, -74.006])
+def test_a_constant_column_does_not_make_a_pile_one_kind_of_row(constant):
+    for rows in range(60, 80):
+        table = driftgauge.profile({"x": np.maximum(20, np.arange(rows)), "y": np.full(rows, constant)}).whole
+        with np.errstate(all="ignore"):
+            assert not are_of_one_kind(table, "x", 20)
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("other", "value"), [([1.0] * 8, 0), ([None] * 7 + [1.0], 0), ([1e308, -1e308] * 4, 0), (list(range(8)), 9)]

@@ -72,6 +72,7 @@ def are_of_one_kind(table: Summary, name: str, value: object) -> bool:
     inside, others = sample[:, 0] == value, np.ma.masked_invalid(sample[:, 1:])
     piled, rows = others[inside].count(axis=0), others.count(axis=0)
     # In standard deviations. A column that is constant, or has no value in the pile, is masked.
+    others = others - others.min(axis=0)  # Or rounding would give a constant a spread.
     gaps = abs(others[inside].mean(axis=0) - others.mean(axis=0)) / others.std(axis=0, ddof=1)
     squares = (gaps**2 * piled * rows / (rows - piled)).compressed()
     return bool(len(squares) and gaps.max() > _APART and chdtrc(len(squares), squares.sum()) < _BY_CHANCE)

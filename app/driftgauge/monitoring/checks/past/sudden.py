@@ -23,6 +23,8 @@ _ONCE, TWICE = 2.0, 1.0
 _IN_GROUPS = 1.25
 # However still a level has been, sampling can move it by this many standard errors of the column's mean.
 _STANDARD_ERRORS = 2.5
+# Levels are rounded, by far less than this many standard deviations.
+_ROUNDING = 0.01
 # A level is foretold by its median in this many windows.
 _SPANS = (FEWEST_WINDOWS, RECENT)
 
@@ -56,7 +58,9 @@ class Jump(NamedTuple):
         So its jump must also move the column's mean by more than sampling does.
         """
         band, reference, current = BANDS.get(self.level.what), column.reference, column.current
-        if not (band and reference and current and current.std and self.before == reference.median):
+        if not (band and current and current.std and reference and reference.median is not None):
+            return False
+        if abs(self.before - reference.median) > _ROUNDING * self.unit:
             return False
         moved = abs(self.after - self.before) * (band.stop - band.start) / len(GRID)
         return moved < _STANDARD_ERRORS * current.std / math.sqrt(current.count)
