@@ -10,12 +10,17 @@ import driftgauge
 from support.days import DAILY, MONDAY
 
 
+def dates(cells, until):
+    """The days on which each alert started and its change began. `cells` gives a day's. Four weeks come before."""
+    days = (pl.DataFrame({"x": cells(day)}).with_columns(at=MONDAY + timedelta(days=day)) for day in range(-28, until))
+    alerts = driftgauge.backtest(pl.concat(days), MONDAY, **DAILY, causes="none").alerts
+    return [((alert.started_at - MONDAY).days, (alert.since - MONDAY).days) for alert in alerts]
+
+
 def since(cells):
-    """`cells` gives each day's, from its number. Four weeks are the reference, and the last day is number 9."""
-    days = (pl.DataFrame({"x": cells(day)}).with_columns(at=MONDAY + timedelta(days=day)) for day in range(-28, 10))
-    (alert,) = driftgauge.backtest(pl.concat(days), MONDAY, **DAILY, causes="none").alerts
-    assert (alert.started_at - MONDAY).days == 9
-    return (alert.since - MONDAY).days
+    ((started, began),) = dates(cells, 10)
+    assert started == 9
+    return began
 
 
 def shifted(shifts):
@@ -23,9 +28,22 @@ def shifted(shifts):
     return lambda day: normal + shifts.get(day, 0.02 * np.sin(day))
 
 
+def step(days, size):
+    return {day: size + 0.02 * np.sin(day) for day in days}
+
+
 def test_windows_that_were_barely_halfway_do_not_date_a_change():
     assert since(shifted({6: 0.2, 7: 0.1, 8: 0.17, 9: 0.3})) == 9
     assert since(shifted({6: 0.2, 7: 0.21, 8: 0.22, 9: 0.3})) == 6
+
+
+def test_a_change_is_not_dated_from_an_earlier_one_that_ended():
+    assert dates(shifted(step([*range(5, 26), 40, 41], 1.0)), 42) == [(5, 5), (40, 40)]
+
+
+def test_a_second_step_does_not_move_the_date_of_the_first():
+    steps = step(range(30, 42), 0.6) | step(range(42, 60), 1.2)
+    assert dates(shifted(steps), 60) == [(30, 30)]
 
 
 def test_the_usual_score_of_many_rare_labels_dates_nothing():

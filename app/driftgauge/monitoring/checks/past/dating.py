@@ -16,6 +16,8 @@ OF_THE_PAST = ("gradual", "sudden")
 _RAISED = 2.0
 # Noise brings some windows over halfway. Together they must be as far past it as one that is 90% of the way.
 _CLEAR_LEAD = 0.4
+# Three clear windows lose this much of the lead. What lies before those was another change.
+_PARTING = 1.5
 # The start of the rows that a check judged, and its trail.
 Trailed = tuple[datetime, Trail]
 
@@ -37,7 +39,15 @@ def date_findings(findings: Iterable[Finding], name: str, windows: Sequence[Trai
         what = finding.kind if finding.kind in OF_THE_PAST else aspect_of(finding)
         if what not in dates:
             dates[what] = known.get(what) or finding.since or _start_of(finding, name, windows)
+            # A ramp that is fitted to two steps starts well before the first.
+            if what == "gradual" and what not in known and _came_at_once(known.get(VALUES), name, windows):
+                dates[what] = max(dates[what], known[VALUES])
         finding.since = dates[what]
+
+
+def _came_at_once(since: datetime | None, name: str, windows: Sequence[Trailed]) -> bool:
+    """Whether the change of values that began then was past its limit from its first window."""
+    return any(start == since and VALUES in trail.drifted.get(name, ()) for start, trail in windows)
 
 
 def _start_of(finding: Finding, name: str, windows: Sequence[Trailed]) -> datetime:
@@ -54,4 +64,5 @@ def _start_of(finding: Finding, name: str, windows: Sequence[Trailed]) -> dateti
 def _windows_before(sizes: Sequence[float]) -> int:
     """How many sizes just before the last were nearer to it than to 0, on the whole."""
     leads = np.append(0, (np.clip(np.array(sizes[-2::-1]) / sizes[-1], 0, 1) - 0.5).cumsum())
+    leads = leads[np.logical_and.accumulate(np.maximum.accumulate(leads) - leads < _PARTING)]
     return int(leads.argmax()) if leads.max() >= _CLEAR_LEAD else 0
