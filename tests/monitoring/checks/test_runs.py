@@ -12,7 +12,7 @@ from driftgauge.monitoring.checks import checking, passes, recalling
 from driftgauge.monitoring.upkeep import due_work, retention
 from driftgauge.store.schema import Batch, Window
 from driftgauge.timing import DAY
-from support.days import MONDAY, as_json, day, days, send, statuses, watch
+from support.days import MONDAY, as_json, day, days, send, spans, statuses, watch
 from support.models import BINARY, binary
 
 
@@ -170,3 +170,45 @@ def test_a_label_for_an_expired_window_leaves_the_checks_of_a_rolling_baseline_a
     api.tick(hours=1)
     assert [(check["status"], check["rows"]) for check in api.checks()] == before
     assert before[-1] == ("ok", {"reference": 600, "current": 200})
+
+
+def history(api):
+    shown = "id", "column", "subject", "state", "started_at", "since", "resolved_at", "resolution", "message"
+    return [[alert[name] for name in shown] for alert in api.alerts(kind="drift")]
+
+
+def eventful(api, lost):
+    """`x` drifts on days 8 and 9, day 14 is missing, and `x` drifts again from day 20 on. Then something is `lost`."""
+    watch(api, causes="none", retention={"scores": "10d", "profiles": "90d"})
+    send(api, days(*range(8), *range(10, 14), *range(15, 20)).vstack(days(8, 9, 20, 21, 22, shift=2)))
+    if lost == "reference":
+        api.ok("POST", "/v1/monitors/m/references", json={"since": day(0), "until": day(8), "columns": ["y"]})
+        send(api, days(23, shift=2))
+        api.ok("DELETE", "/v1/monitors/m/references/1")
+    else:
+        api.now += timedelta(days=11)
+        send(api, days(23, shift=2))
+        retention.sweep(api.database, api.settings, api.now)
+
+
+@pytest.mark.parametrize("late_day", [3, 8, 15, 20])
+@pytest.mark.parametrize("lost", ["reference", "checks"])
+def test_a_late_row_leaves_the_alerts_of_windows_that_cannot_be_judged_again(sqlite_api, lost, late_day):
+    api = sqlite_api
+    eventful(api, lost)
+    before, checked = history(api), {check["window_start"] for check in api.checks()}
+    assert spans(api) == [("x", day(8), day(11)), ("rows", day(14), day(16)), ("x", day(20), None)]
+    send(api, days(late_day, count=1, seed=1))
+    assert [one[:-1] for one in history(api)] == [one[:-1] for one in before]
+    assert checked <= {check["window_start"] for check in api.checks()}
+
+
+@pytest.mark.parametrize(
+    ("corrected", "shift", "expected"),
+    [(7, 2, [(7, 11)]), (8, 0, [(9, 11)]), (21, 2, [(8, 11)])],
+)
+def test_a_correction_joins_on_to_the_alerts_of_windows_whose_checks_are_gone(sqlite_api, corrected, shift, expected):
+    api = sqlite_api
+    eventful(api, "checks")
+    send(api, days(corrected, shift=shift, seed=2), replace=True)
+    assert spans(api, column="x") == [*(("x", day(first), day(last)) for first, last in expected), ("x", day(20), None)]

@@ -141,6 +141,20 @@ def _began_an_incident(course: Course) -> bool:
     return course.last_window == (course.incident_start or course.started_at)
 
 
+def as_observed(course: Course) -> Observation | None:
+    """What its last window must have shown. None if that moved it neither way."""
+    if course.message_window == course.last_window:
+        shown = course.message, course.known, course.severity, course.rank, None, course.cause
+        return Observation(*shown, frozenset(course.quoted))
+    was_clear = course.resolution == "cleared" or (course.state == "firing" and course.streak > 0)
+    return Observation(None, rank=course.rank, patience=course.streak + 1) if was_clear else None
+
+
+def goes_on_from(before: Course | None, course: Course) -> bool:
+    """Whether it is the next step of the same alert or, where there was none, the first step of one."""
+    return course.started_at == (before.started_at if before else course.last_window)
+
+
 def stories_in(windows: Iterable[Iterable[Course]]) -> list[list[Course]]:
     """From the courses of each window, the courses of each alert."""
     stories: dict[tuple[AlertKey, datetime], list[Course]] = {}

@@ -3,7 +3,15 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from driftgauge.monitoring.alerts.alert_rules import AlertKey, Course, Observation, follow, still_open
+from driftgauge.monitoring.alerts.alert_rules import (
+    AlertKey,
+    Course,
+    Observation,
+    as_observed,
+    follow,
+    goes_on_from,
+    still_open,
+)
 from driftgauge.monitoring.alerts.lessons import excused
 from driftgauge.monitoring.alerts.observations import observe
 from driftgauge.monitoring.checks.ahead import surveyed_ahead
@@ -60,7 +68,9 @@ def decide(run: Iterable[Due], state: State) -> Iterator[Decision]:
         # The reference that an earlier report had may have been deleted. Then the report stands as it is.
         comparable = bool((due.reference or due.options.baseline != "reference") and report and report.rows.reference)
         counted = comparable and bool(due.options.window)
-        if counted or (due.options.window and due.options.expect_rows):
+        if due.stands:
+            yield from _missed_on_record(due, state)
+        elif counted or (due.options.window and due.options.expect_rows):
             yield from missed_before(due, state, counted=counted)
         if report and (counted := counted and not state.is_cut(due.start, due.end)):
             kept = [finding for finding in report.findings if finding.kind not in JUDGES]
@@ -100,14 +110,25 @@ def missed_before(due: Due, state: State, *, counted: bool) -> Iterator[Decision
         start = missed.end
 
 
+def _missed_on_record(due: Due, state: State) -> Iterator[Decision]:
+    previous = next(reversed(state.past.values()), None)
+    for missed in due.missed_since(previous.end) if previous and previous.end < due.start else ():
+        yield Decision(missed, None, None, _followed(missed, {}, state))
+
+
 def _seen(due: Due, report: Report | None, state: State, *, counted: bool) -> dict[AlertKey, Observation]:
     return observe(report, due.options, state.courses, counted=counted) if report and due.observed else {}
 
 
 def _followed(due: Due, seen: dict[AlertKey, Observation], state: State) -> list[Course]:
+    standing = [one for one in due.recorded if one.key not in seen] if due.stands else []
+    seen = seen | {one.key: shown for one in standing if (shown := as_observed(one))}
     courses = {course.key: course for course in follow(state.courses, seen, due.start, due.options)}
-    for ended in due.overruled:
-        if ended.resolution and ended.resolved_at and ended.key in still_open(courses.values()):
+    # The options that these followed went with the check, so they are not worked out again without need.
+    courses |= {one.key: one for one in standing if goes_on_from(state.courses.get(one.key), one)}
+    for ended in due.recorded:
+        overruled = ended.resolution != "cleared" and ended.key in still_open(courses.values())
+        if overruled and ended.resolution and ended.resolved_at:
             courses[ended.key] = courses[ended.key].ended(ended.resolution, ended.resolved_at)
     state.courses = still_open(courses.values())
     return list(courses.values())

@@ -90,12 +90,23 @@ class RunReader:
             passes.has_ended(window, monitor, now),
             earlier,
             check and check.readings,
-            [one for one in courses_from_json(left and left.courses) if one.resolution not in (None, "cleared")],
-            version is None or used in (None, version),
+            courses_from_json(left and left.courses),
+            bool(fold or check) and (version is None or used in (None, version)),
             trail_from_json(left and left.trail),
             record=Record(version, window.odd_size, left and left.shortfalls),
             predictions=partial(ledgers.read_predictions, database, monitor.id) if only_labels else None,
+            missed_since=partial(self._missed, window.start),
         )
+
+    def _missed(self, until: datetime, since: datetime) -> list[Due]:
+        empty = select(Window.start, Window.end, Window.courses).filter_by(monitor_id=self._monitor.id, rows=0)
+        with self._database.read() as session:
+            found = session.execute(empty.where(Window.start >= since, Window.start < until).order_by(Window.start))
+            return [
+                Due(start, end, 0, self.options, None, None, recorded=courses_from_json(courses), observed=False)
+                for start, end, courses in found
+                if end
+            ]
 
 
 def _reference(

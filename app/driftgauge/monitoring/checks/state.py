@@ -84,7 +84,7 @@ class Due:
     """A window to decide on. One that is not `closed` is only scored.
 
     One whose rows have not changed has the report that it got `earlier`, and is here because a window before it has.
-    `overruled` are its alerts that were resolved by hand, and one that is not `observed` moves no alert.
+    `recorded` are the alerts as it last left them. One that is not `observed` has no report that could move those.
     """
 
     start: datetime
@@ -96,16 +96,24 @@ class Due:
     closed: bool = True
     earlier: Report | None = None
     readings: Readings | None = None
-    overruled: Sequence[Course] = ()
+    recorded: Sequence[Course] = ()
     observed: bool = True
     trail: Trail | None = None
     record: Record = field(default=Record(), kw_only=True)
     # Set if only labels have come. It reads any window's labelled predictions by its start, even once it has expired.
     predictions: Callable[[datetime], Profile | None] | None = field(default=None, kw_only=True)
+    # It reads the windows that are on record as missing, from a time up to this one.
+    missed_since: Callable[[datetime], Sequence["Due"]] = field(default=lambda _: (), kw_only=True)
 
     @property
     def version(self) -> int | None:
         return self.reference.version if self.reference else None
+
+    @property
+    def stands(self) -> bool:
+        """Whether its check or its reference is gone, so that what is on record of it cannot be worked out again."""
+        needs_one = self.options.baseline == "reference" and self.earlier and self.earlier.rows.reference
+        return not self.observed or bool(needs_one and not self.reference)
 
 
 @dataclass
