@@ -92,7 +92,8 @@ class _Reader:
         first, *clock = timestamp_columns(options.timestamp)
         # Beside a column of times, a column of dates stands at some midnight near the row's time.
         margin = 2 * DAY if clock else timedelta()
-        period = Period(first, options.timezone, step.since - margin, step.until + margin, options.lookback)
+        since, until, alone = step.since - margin, step.until + margin, not (clock and options.date_format)
+        period = Period(first, options.timezone, since, until, options.lookback, alone)
         self._wanted = Wanted(options.source, self._reading, limit, period, tuple(step.required))
 
     def reference(self) -> Found:

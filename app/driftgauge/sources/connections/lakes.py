@@ -13,6 +13,7 @@ import polars as pl
 from driftgauge.sources import many_files
 from driftgauge.sources.connections.dated_folders import may_hold
 from driftgauge.sources.connections.failures import SourceError, explained
+from driftgauge.sources.connections.file_times import FileTimes, Sieve
 from driftgauge.sources.connections.scans import read_delta, read_parquet
 from driftgauge.sources.connections.stores import Store
 from driftgauge.sources.connections.wanted import Wanted
@@ -34,22 +35,24 @@ def read_lake(url: str, wanted: Wanted) -> Generator[Table]:
         if entry.type.name == "Directory" and store.look_at(start / "_delta_log").type.name == "Directory" and whole:
             yield from read_delta(store, start, wanted)
             return
-        search = _Search(store, wanted, start.parent if entry.is_file else start)
-        for file in search.files(start, entry, parts[len(fixed) :]):
+        times = FileTimes(url, wanted.period, wanted.reading, wanted.limit) if wanted.period else None
+        search = _Search(store, wanted, start.parent if entry.is_file else start, times)
+        for file, listed in search.files(start, entry, parts[len(fixed) :]):
+            sift: Sieve = partial(times.sifted, listed) if times else iter
             with explained(f"In {store.shown(file)}: "):
-                yield from _read_file(store, file, search.base, wanted)
+                yield from _read_file(store, file, search.base, wanted, sift)
         if not search.found_any:
             raise SourceError(f"There is no file with data at {store.shown(store.root.joinpath(*parts))}.")
 
 
-def _read_file(store: Store, file: PurePosixPath, base: PurePosixPath, wanted: Wanted) -> Iterator[Table]:
+def _read_file(store: Store, file: PurePosixPath, base: PurePosixPath, wanted: Wanted, sift: Sieve) -> Iterator[Table]:
     # Folders above the connection are no part of the data.
     named, root = Path(file.relative_to(store.root)), Path(base.relative_to(store.root))
     if file.suffix.lower() in _PARQUET:
-        yield from many_files.with_keys(named, root, wanted.reading, lambda _: read_parquet(store, file, wanted))
+        yield from many_files.with_keys(named, root, wanted.reading, lambda _: read_parquet(store, file, wanted, sift))
     else:
         with store.on_disk(file) as copy:
-            for table in many_files.with_keys(named, root, wanted.reading, partial(many_files.read_file, copy)):
+            for table in sift(many_files.with_keys(named, root, wanted.reading, partial(many_files.read_file, copy))):
                 # In JSON a key that is left out is null, and not lost.
                 absent = [] if _JSON.isdisjoint(file.suffixes) else set(wanted.required) - table.columns.keys()
                 yield replace(table, columns=table.columns | dict.fromkeys(absent, pl.Series().clear(table.rows)))
@@ -58,14 +61,14 @@ def _read_file(store: Store, file: PurePosixPath, base: PurePosixPath, wanted: W
 class _Search:
     """Goes down one folder at a time, so that folders of other dates are not even listed."""
 
-    def __init__(self, store: Store, wanted: Wanted, base: PurePosixPath) -> None:
+    def __init__(self, store: Store, wanted: Wanted, base: PurePosixPath, times: FileTimes | None) -> None:
         self.base, self.found_any = base, False
-        self._store, self._limit = store, wanted.limit
+        self._store, self._limit, self._times = store, wanted.limit, times
         self._period = wanted.period if wanted.source.dated_folders else None
         self._seen: set[tuple[PurePosixPath, int]] = set()
 
-    def files(self, path: PurePosixPath, entry: Any, globs: Sequence[str]) -> Iterator[PurePosixPath]:
-        """Those at or below `path`, where `globs` are still to be matched."""
+    def files(self, path: PurePosixPath, entry: Any, globs: Sequence[str]) -> Iterator[tuple[PurePosixPath, Any]]:
+        """Those at or below `path` with their entries, where `globs` are still to be matched."""
         self._limit.check()
         if entry.type.name == "Directory" and not self._is_in_time(path):
             self.found_any = True
@@ -77,11 +80,11 @@ class _Search:
         if entry.is_file and not globs and entry.size:
             self.found_any = True
             if not self._is_too_old(entry):
-                yield path
+                yield path, entry
         elif entry.type.name == "Directory":
             yield from self._below(path, globs)
 
-    def _below(self, folder: PurePosixPath, globs: Sequence[str]) -> Iterator[PurePosixPath]:
+    def _below(self, folder: PurePosixPath, globs: Sequence[str]) -> Iterator[tuple[PurePosixPath, Any]]:
         entries = self._store.within(folder)
         if any(one.base_name in ("_delta_log", ".hoodie") or one.path.endswith(".metadata.json") for one in entries):
             raise SourceError(
@@ -89,6 +92,9 @@ class _Search:
                 "rows. Give a Delta table's own folder as the `path`, and read the others through a database."
             )
         for entry in entries:
+            if self._times and self._times.rules_out(entry):
+                self.found_any = True
+                continue
             name = entry.base_name
             if many_files.is_hidden(name) or (entry.is_file and "." in name and not many_files.is_table(name)):
                 continue

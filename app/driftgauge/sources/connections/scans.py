@@ -9,13 +9,14 @@ import polars as pl
 
 from driftgauge.sources import batches
 from driftgauge.sources.connections.failures import SourceError, require_driver
+from driftgauge.sources.connections.file_times import Sieve
 from driftgauge.sources.connections.stores import Store
 from driftgauge.sources.connections.wanted import MOST_PREVIEWED, TELLING_ROWS, Wanted
 from driftgauge.sources.large_parquet import width_of
 from driftgauge.tables import NO_LIMITS, Table, read_table
 
 
-def read_parquet(store: Store, file: PurePosixPath, wanted: Wanted) -> Iterator[Table]:
+def read_parquet(store: Store, file: PurePosixPath, wanted: Wanted, sift: Sieve) -> Iterator[Table]:
     import pyarrow.parquet
 
     footer = pyarrow.parquet.read_metadata(str(store.confined(file)), filesystem=store.system)
@@ -34,7 +35,13 @@ def read_parquet(store: Store, file: PurePosixPath, wanted: Wanted) -> Iterator[
         return scan.with_columns(pl.selectors.by_name(instants, require_all=False).dt.replace_time_zone("UTC"))
 
     scan = scanned()
-    kept, runs = _in_period(scan, wanted), _runs_of_groups(footer)
+    runs, name = _runs_of_groups(footer), _time_column(scan, wanted)
+    # Opening a small file is most of the cost of reading it, so its times are worth learning.
+    if name and len(runs) == 1:
+        times = read_table(scan.select(pl.selectors.by_name(name)).collect(), NO_LIMITS)
+        if not list(sift([times])):
+            return
+    kept = _in_period(scan, wanted)
     if len(runs) > 1 and wanted.period:
         # No column's name may hold a NUL.
         ends = scanned("\0").filter(kept).select(first=pl.col("\0").min(), last=pl.col("\0").max()).collect().row(0)
@@ -72,11 +79,15 @@ def read_delta(store: Store, folder: PurePosixPath, wanted: Wanted) -> Iterator[
     return _tables(scan.filter(_in_period(scan, wanted)), wanted)
 
 
-def _in_period(scan: pl.LazyFrame, wanted: Wanted) -> pl.Expr:
+def _time_column(scan: pl.LazyFrame, wanted: Wanted) -> str | None:
     empty = Table.of((name, pl.Series(dtype=kind)) for name, kind in scan.collect_schema().items())
-    if wanted.period is None or (name := wanted.period.name_in(empty, wanted.reading)) is None:
+    return wanted.period.name_in(empty, wanted.reading) if wanted.period else None
+
+
+def _in_period(scan: pl.LazyFrame, wanted: Wanted) -> pl.Expr:
+    if wanted.period is None or (name := _time_column(scan, wanted)) is None:
         return pl.lit(True)
-    time, like = pl.selectors.by_name(name).as_expr(), empty.columns[name]
+    time, like = pl.selectors.by_name(name).as_expr(), pl.Series(dtype=scan.collect_schema()[name])
     if not like.dtype.is_temporal():
         like = scan.select(time).drop_nulls().head(TELLING_ROWS).collect().to_series()
     if (bounds := wanted.period.bounds(like)) is None:

@@ -35,6 +35,8 @@ class Period:
     until: datetime
     # Rows may be filed under the day on which they arrived, up to this much later.
     lookback: timedelta
+    # False if one `date_format` covers this column and a column of times together.
+    readable_alone: bool = True
 
     def days(self) -> tuple[date, date]:
         """The first and the last date that these rows can have, in any zone."""
