@@ -3,14 +3,14 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from driftgauge.errors import ConflictError, NotFoundError
 from driftgauge.monitoring.monitor_options import MonitorOptions, changed_cut
 from driftgauge.store import Database
 from driftgauge.store.database import insert_if_missing
-from driftgauge.store.schema import Monitor, Reference
+from driftgauge.store.schema import Monitor, Reference, Window
 from driftgauge.wording import quoted
 
 
@@ -48,6 +48,16 @@ def mark_changed(monitor: Monitor, now: datetime) -> None:
 
 def options_of(monitor: Monitor) -> MonitorOptions:
     return MonitorOptions.model_validate(monitor.options)
+
+
+def is_only_a_baseline(window: Window, monitor: Monitor) -> bool:
+    return monitor.expired_before is not None and window.last_arrival_at < monitor.expired_before
+
+
+def rescorable(monitor: Monitor) -> ColumnElement[bool]:
+    """The checked windows that still have their profiles, and those of their baselines."""
+    stored = (Window.monitor_id == monitor.id) & Window.closed & Window.profile.is_not(None)
+    return stored & (Window.last_arrival_at >= monitor.expired_before) if monitor.expired_before else stored
 
 
 def find_reference(session: Session, monitor: Monitor, version: int | None, *loaded: Any) -> Reference | None:

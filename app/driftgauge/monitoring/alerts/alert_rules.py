@@ -1,5 +1,6 @@
 """How observations move alerts. These rules are pure: they see no report, database or clock."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -34,6 +35,11 @@ class AlertKey:
     @classmethod
     def of_column(cls, column: str, segment: SegmentLabels | None) -> "AlertKey":
         return cls("drift", "column", column, tuple((segment or {}).items()))
+
+    @property
+    def digest(self) -> str:
+        """What is stored in its place, since a key can hold a segment's labels."""
+        return hashlib.blake2s(repr(self).encode(), digest_size=4).hexdigest()
 
     def is_watched_by(self, options: MonitorOptions) -> bool:
         return options.watches(self.column) and (self.kind != "quality" or options.model is not None)

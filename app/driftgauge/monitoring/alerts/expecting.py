@@ -60,7 +60,7 @@ def unmark_expected(database: Database, incident_id: int, comment: str, access: 
 
         if first := min(filter(None, (alert.lesson_after for alert in alerts if alert.lesson)), default=None):
             quotes.rewrite_courses(session, monitor, reopened, first)
-            stored = Window.monitor_id == monitor.id, Window.closed, Window.profile.is_not(None), Window.start >= first
+            stored = lookup.rescorable(monitor), Window.start >= first
             session.execute(update(Window).where(*stored).values(unscored=True, waiting_since=now))
             monitor.pass_at = None
             lookup.mark_changed(monitor, now)

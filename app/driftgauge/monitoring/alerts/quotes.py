@@ -1,6 +1,6 @@
 """Erasing what alerts quote, wherever a copy of it is kept. All of it runs under the lock of the monitor's row."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -8,7 +8,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session, undefer
 
 from driftgauge.alert_kinds import OF_WINDOWS
-from driftgauge.monitoring.alerts.alert_rules import Course, courses_from_json, courses_to_json
+from driftgauge.monitoring.alerts.alert_rules import AlertKey, Course, courses_from_json, courses_to_json
 from driftgauge.monitoring.alerts.transitions import key_of
 from driftgauge.store.schema import Alert, AlertEvent, Monitor, Notice, Window
 
@@ -56,14 +56,20 @@ def erase_of_columns(session: Session, monitor: Monitor, names: list[str]) -> No
     rewrite_courses(session, monitor, erased)
 
 
-def delete_alerts(session: Session, monitor: Monitor, alerts: Sequence[Alert]) -> None:
-    drop_courses(session, monitor, alerts)
+def expire_alerts(session: Session, monitor: Monitor, alerts: Sequence[Alert]) -> None:
+    drop_courses(session, monitor, {(key_of(alert), alert.started_at) for alert in alerts})
+    expired = dict(monitor.expired_alerts or {})
     for alert in alerts:
+        if alert.last_window and alert.resolution != "rescored":
+            digest, last = key_of(alert).digest, alert.last_window.timestamp()
+            expired[digest] = max(last, expired.get(digest, last))
         session.execute(delete(Alert).where(Alert.id == alert.id))
+    monitor.expired_alerts = expired or None
 
 
-def drop_courses(session: Session, monitor: Monitor, alerts: Sequence[Alert]) -> None:
-    if gone := {(key_of(alert), alert.started_at) for alert in alerts}:
+def drop_courses(session: Session, monitor: Monitor, gone: Collection[tuple[AlertKey, datetime]]) -> None:
+    """Those of the alerts with these keys and starts."""
+    if gone:
         since = min(started_at for _, started_at in gone)
         rewrite_courses(session, monitor, lambda one: None if (one.key, one.started_at) in gone else one, since)
 

@@ -20,6 +20,7 @@ from driftgauge.monitoring.alerts.alert_rules import (
     has_worsened,
     stories_in,
 )
+from driftgauge.monitoring.alerts.quotes import drop_courses
 from driftgauge.monitoring.alerts.transitions import OPEN, key_of, transition
 from driftgauge.store.schema import Alert, Check, Monitor, Window
 
@@ -32,6 +33,7 @@ Story = Sequence[Course]
 
 def step_alerts(session: Session, monitor: Monitor, since: datetime, now: datetime) -> None:
     """Have the alerts follow the closed windows from `since` on."""
+    since = max(since, monitor.settled_until or since)
     decided = (Window.monitor_id == monitor.id) & (Window.start >= since) & Window.closed & Window.courses.is_not(None)
     stories = stories_in(
         map(courses_from_json, session.scalars(select(Window.courses).where(decided).order_by(Window.start)))
@@ -50,8 +52,19 @@ def step_alerts(session: Session, monitor: Monitor, since: datetime, now: dateti
         matched.append((story, best and alerts.pop(best.id), told and best is None))
     for alert in alerts.values():
         _withdraw(session, alert, since, now)
+    removed = []
     for story, known, quietly in reversed(matched):
-        _follow(session, monitor, story, known, now, quietly=quietly)
+        if known is None and _has_expired(story[-1], monitor):
+            removed.append(story[-1])
+        else:
+            _follow(session, monitor, story, known, now, quietly=quietly)
+    drop_courses(session, monitor, {(course.key, course.started_at) for course in removed})
+
+
+def _has_expired(course: Course, monitor: Monitor) -> bool:
+    """Whether it is an alert that retention has removed, which people must not hear of again."""
+    last = (monitor.expired_alerts or {}).get(course.key.digest)
+    return course.state == "resolved" and last is not None and course.started_at.timestamp() <= last
 
 
 def _overlap(alert: Alert, course: Course) -> bool:

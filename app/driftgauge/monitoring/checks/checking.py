@@ -121,7 +121,7 @@ def want_rescored(database: Database, name: str, span: Span, now: datetime) -> N
     with database.write() as session:
         monitor = lookup.find(session, name, lock=True)
         since, until = span.bounds(options_of(monitor).timezone)
-        stored = select(Window).where(Window.monitor_id == monitor.id, Window.closed, Window.profile.is_not(None))
+        stored = select(Window).where(lookup.rescorable(monitor))
         stored = stored.where(*([Window.end > since] if since else []), *([Window.start < until] if until else []))
         for window in session.scalars(stored.options(undefer(Window.courses))).all():
             # What somebody marked as expected stays so, whatever the options and the reference are now.

@@ -20,7 +20,7 @@ from driftgauge.monitoring.checks.past.following import with_past_judged
 from driftgauge.monitoring.checks.past.frozen import frozen_findings
 from driftgauge.monitoring.checks.past.lasting_quality import shortfalls_in, with_lasting_falls
 from driftgauge.monitoring.checks.past.late_causes import add_late_causes
-from driftgauge.monitoring.checks.past.patience import digest_of, patiently
+from driftgauge.monitoring.checks.past.patience import patiently
 from driftgauge.monitoring.checks.past.trails import Trail
 from driftgauge.monitoring.checks.past.volumes import volume_findings
 from driftgauge.monitoring.checks.state import Due, PastWindow, Record, State
@@ -82,7 +82,7 @@ def decide(run: Iterable[Due], state: State) -> Iterator[Decision]:
         report = report and excused(report, state.lessons, due.start, due.options)
         seen = _seen(due, report, state, counted=counted)
         if report and trail:
-            trail = replace(trail, alerting=[digest_of(key) for key, one in seen.items() if one.message])
+            trail = replace(trail, alerting=[key.digest for key, one in seen.items() if one.message])
             seen = patiently(seen, report, trail, due, state)
         decision = Decision(due, report, readings, _followed(due, seen, state), trail)
         status, (version, odd_size, shortfalls) = report.status if report else None, decision.record
@@ -121,6 +121,9 @@ def _seen(due: Due, report: Report | None, state: State, *, counted: bool) -> di
 
 
 def _followed(due: Due, seen: dict[AlertKey, Observation], state: State) -> list[Course]:
+    if state.settled_until and due.start <= state.settled_until:
+        state.courses = still_open(due.recorded)
+        return list(due.recorded)
     standing = [one for one in due.recorded if one.key not in seen] if due.stands else []
     seen = seen | {one.key: shown for one in standing if (shown := as_observed(one))}
     courses = {course.key: course for course in follow(state.courses, seen, due.start, due.options)}

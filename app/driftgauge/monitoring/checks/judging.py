@@ -47,7 +47,7 @@ def compared(due: Due, surveyed: TableSurvey | None, state: State) -> Compared:
         same_past = not due.trail or (due.trail.suspected == suspected and not (waiting or due.trail.joined_from))
         if same_past or not due.reference:
             return Compared(*relabelled(due, state), due.trail)
-    own = due.profile() if due.profile else None
+    own = due.profile() if due.profile and not due.only_a_baseline else None
     joined = {window.start: profile for window in waiting if window.profile and (profile := window.profile())}
     if own is None or (due.earlier and len(joined) < len(waiting)):
         return Compared(*relabelled(due, state), due.trail)

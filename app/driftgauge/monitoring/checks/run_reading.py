@@ -16,7 +16,7 @@ from driftgauge.monitoring.checks.recalling import stored_profile
 from driftgauge.monitoring.checks.state import Due, FixedReference, ReadProfile, Record
 from driftgauge.monitoring.checks.stored_references import reference_for
 from driftgauge.monitoring.ingest import early_labels, ledgers, windows
-from driftgauge.monitoring.lookup import options_of
+from driftgauge.monitoring.lookup import is_only_a_baseline, options_of
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.report import Report
 from driftgauge.store import Database
@@ -94,6 +94,7 @@ class RunReader:
             bool(fold or check) and (version is None or used in (None, version)),
             trail_from_json(left and left.trail),
             record=Record(version, window.odd_size, left and left.shortfalls),
+            only_a_baseline=bool(check) and is_only_a_baseline(window, monitor),
             predictions=partial(ledgers.read_predictions, database, monitor.id) if only_labels else None,
             missed_since=partial(self._missed, window.start),
         )

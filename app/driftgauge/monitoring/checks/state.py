@@ -100,6 +100,8 @@ class Due:
     observed: bool = True
     trail: Trail | None = None
     record: Record = field(default=Record(), kw_only=True)
+    # Its profile is kept for the baselines of later windows, and its own baseline is not.
+    only_a_baseline: bool = field(default=False, kw_only=True)
     # Set if only labels have come. It reads any window's labelled predictions by its start, even once it has expired.
     predictions: Callable[[datetime], Profile | None] | None = field(default=None, kw_only=True)
     # It reads the windows that are on record as missing, from a time up to this one.
@@ -131,6 +133,8 @@ class State:
     excused: Sequence[tuple[datetime, datetime]] = ()
     known_since: datetime | None = None
     lessons: Sequence[Lesson] = ()
+    # Up to this window, the alerts stay as they are on record.
+    settled_until: datetime | None = None
     # These two follow from `past`, and only save going through it again for each window.
     # The last table of each lane, by its time of day if it has one.
     level_tables: dict[time | None, LevelTable] = field(default_factory=dict)

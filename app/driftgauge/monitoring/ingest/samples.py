@@ -216,7 +216,7 @@ def _store(
     learn_types(monitor, batch.settled, batch.large_vocabularies)
     _learn_habits(monitor, batch.habits)
     for window, piece in zip(touched, batch.pieces.values(), strict=True):
-        windows.refuse_if_expired(window)
+        windows.refuse_if_expired(window, monitor)
         # With no `window`, the wait for the next run starts once there are enough rows for it.
         if window.waiting_since is None or (window.end is None and not windows.worth_a_run(window, options)):
             window.waiting_since = now

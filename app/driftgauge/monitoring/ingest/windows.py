@@ -12,6 +12,7 @@ from driftgauge.errors import ConflictError
 from driftgauge.monitoring.ingest import ledgers
 from driftgauge.monitoring.ingest.known_columns import layout_of, learn_types
 from driftgauge.monitoring.ingest.merging import looked_at_again, merge_as, settled_by
+from driftgauge.monitoring.lookup import is_only_a_baseline
 from driftgauge.monitoring.monitor_options import MonitorOptions
 from driftgauge.profiles import Layout, Profile
 from driftgauge.store import Database
@@ -61,9 +62,10 @@ def worth_a_run(window: Window, options: MonitorOptions) -> bool:
     return window.rows >= (1 if options.has_rules else options.min_rows)
 
 
-def refuse_if_expired(window: Window) -> None:
-    """Late rows alone would be scored as if they were the whole window."""
-    if window.closed and window.rows and not window.unfolded_batches and window.profile is None:
+def refuse_if_expired(window: Window, monitor: Monitor) -> None:
+    """Late rows alone would be scored as if they were the whole window, or against a baseline that is gone."""
+    checked = window.closed and window.rows and not window.unfolded_batches
+    if checked and (is_only_a_baseline(window, monitor) or window.profile is None):
         raise ConflictError(
             f"The profile of the window at {rfc3339(window.start)} has expired, so rows cannot be added to it. "
             "Send the whole window with ?replace=true, or leave its rows out."

@@ -70,7 +70,7 @@ def preview(database: Database, name: str, patch: dict[str, Any]) -> Preview:
         today, changed = options_of(monitor), patched(monitor.options, patch)
         refuse_unfit(session, monitor, changed)
         columns = lookup.columns_of(monitor)
-        stored = select(Window).where(Window.monitor_id == monitor.id, Window.closed, Window.profile.is_not(None))
+        stored = select(Window).where(lookup.rescorable(monitor))
         most = min(_MOST_WINDOWS, max(_FEWEST_WINDOWS, _MOST_SCORES // lookup.width_of(monitor)))
         windows = session.scalars(stored.where(Window.rows > 0).order_by(Window.start.desc()).limit(most)).all()[::-1]
         muted = [one for one in columns if today.watches(one) and not changed.watches(one)]

@@ -79,7 +79,7 @@ def erase_check(database: Database, check_id: int, now: datetime, access: Access
 def _erase_alerts(session: Session, monitor: Monitor, chosen: Any, now: datetime) -> None:
     """Such alerts have nothing left to be about. One that a channel knows to be firing stays, bare, to be resolved."""
     alerts = session.scalars(select(Alert).where(chosen)).all()
-    quotes.drop_courses(session, monitor, alerts)
+    quotes.drop_courses(session, monitor, {(transitions.key_of(alert), alert.started_at) for alert in alerts})
     for alert in alerts:
         if alert.state == "firing" and alert.told:
             alert.segment = alert.segment and dict.fromkeys(alert.segment, "(erased)")

@@ -67,6 +67,8 @@ def _expire_windows(database: Database, monitor: Monitor, options: MonitorOption
                 if locked:
                     _slim_checks(session, session.scalars(forget.returning(Window.id)).all())
                     forget_unused(session, locked)
+                    if options.baseline != "reference":
+                        locked.expired_before = max(cutoff, locked.expired_before or cutoff)
         if expired:
             _drop_unread_readings(database, monitor)
             _drop_unread_trails(database, monitor, options)
@@ -82,7 +84,7 @@ def _expire_windows(database: Database, monitor: Monitor, options: MonitorOption
                 if locked:
                     session.execute(delete(Check).where(Check.window_id.in_(some), old))
                     drop_unused_series(session, monitor.id)
-                    _drop_unread_courses(session, monitor)
+                    _drop_unread_courses(session, locked)
 
 
 def _slim_checks(session: Session, window_ids: Sequence[int]) -> None:
@@ -127,6 +129,7 @@ def _drop_unread_courses(session: Session, monitor: Monitor) -> None:
     if last:
         earlier = Window.monitor_id == monitor.id, Window.start < last, Window.courses.is_not(None)
         session.execute(update(Window).where(*earlier).values(courses=None))
+        monitor.settled_until = max(last, monitor.settled_until or last)
 
 
 def _delete_receipts(database: Database, which: ColumnElement[bool], cutoff: datetime) -> None:
@@ -183,7 +186,7 @@ def _expire_alerts(database: Database, monitor: Monitor, cutoff: datetime | None
     for some in _batches(_read(database, select(Alert.id).where(over & ~recent & ~unsent))):
         with _unchanged(database, monitor) as (session, locked):
             if locked:
-                quotes.delete_alerts(
+                quotes.expire_alerts(
                     session, locked, session.scalars(select(Alert).where(Alert.id.in_(some), over, ~recent)).all()
                 )
     _delete(database, Silence, (Silence.monitor_id == monitor.id) & Silence.lifted & (Silence.ends_at < cutoff))

@@ -37,6 +37,12 @@ class Monitor(Base):
     forgetting: Mapped[list[Any] | None]
     # The first and last windows of each erasure, in seconds since 1970. Windows are not missed there.
     erased_spans: Mapped[list[Any] | None]
+    # A window whose last rows arrived before this is kept only as a baseline. Its own baseline may have expired.
+    expired_before: Mapped[datetime | None]
+    # The windows up to this one move no alert any more, since retention has removed what they did to the alerts.
+    settled_until: Mapped[datetime | None]
+    # By the digest of a key, the last window of its newest alert that retention removed, in seconds since 1970.
+    expired_alerts: Mapped[dict[str, Any] | None]
     # What the reference's file showed about how files are written, for reading later ones that are ambiguous.
     file_habits: Mapped[dict[str, Any]] = mapped_column(default=dict)
     reference_version: Mapped[int | None]

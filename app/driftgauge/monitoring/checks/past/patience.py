@@ -1,6 +1,5 @@
 """How long an alert waits before it resolves, so that a lasting or intermittent change is one alert."""
 
-import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -22,11 +21,6 @@ _RAISED, _NEARLY = 2.5, 0.65
 # Of a column that wanders, these sizes come and go, and these have to grow by more than others do.
 _WOBBLING = ("spread", "unit", "out_of_range", "distance up", "distance down", "scale up", "scale down")
 _SLACK = {"distance": 2.0, "score": 0.2}
-
-
-def digest_of(key: AlertKey) -> str:
-    """A key can hold a segment's labels."""
-    return hashlib.blake2s(repr(key).encode(), digest_size=4).hexdigest()
 
 
 def patiently(
@@ -67,7 +61,7 @@ def _has_crept(key: AlertKey, trails: Sequence[Trail]) -> bool:
 
 
 def _patience(course: Course, trails: Sequence[Trail]) -> int:
-    key, digest = course.key, digest_of(course.key)
+    key, digest = course.key, course.key.digest
     runs = [(drifted, len(list(run))) for drifted, run in groupby(digest in trail.alerting for trail in trails)]
     gaps = [length for drifted, length in runs[1:-1] if not drifted and length <= _LONGEST_GAP]
     patience = min(_MOST, max(_LEAST, _TIMES_THE_GAP * max(gaps))) if gaps else USUAL_PATIENCE
