@@ -4,16 +4,19 @@ from datetime import timedelta
 
 import numpy as np
 import polars as pl
+import pytest
 from scipy.stats import norm
 
 import driftgauge
-from support.days import DAILY, MONDAY
+from support.days import DAILY, MONDAY, day, days, send, watch
 
 
 def dates(cells, until):
     """The days on which each alert started and its change began. `cells` gives a day's. Four weeks come before."""
-    days = (pl.DataFrame({"x": cells(day)}).with_columns(at=MONDAY + timedelta(days=day)) for day in range(-28, until))
-    alerts = driftgauge.backtest(pl.concat(days), MONDAY, **DAILY, causes="none").alerts
+    frames = (
+        pl.DataFrame({"x": cells(day)}).with_columns(at=MONDAY + timedelta(days=day)) for day in range(-28, until)
+    )
+    alerts = driftgauge.backtest(pl.concat(frames), MONDAY, **DAILY, causes="none").alerts
     return [((alert.started_at - MONDAY).days, (alert.since - MONDAY).days) for alert in alerts]
 
 
@@ -54,3 +57,22 @@ def test_the_usual_score_of_many_rare_labels_dates_nothing():
         return labels + ["unknown"] * 21 * (day == 9)
 
     assert since(aircraft) == 9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_creep_keeps_its_date_when_single_windows_come_to_show_it(seed):
+    draw = np.random.default_rng(seed)
+    ((started, began),) = dates(lambda day: draw.normal(0.04 * max(0, day - 12), 1, 400), 44)
+    assert started >= 17
+    assert abs(began - 13) <= 3
+
+
+@pytest.mark.parametrize("expected_days", [0, 6])
+@pytest.mark.parametrize("shift", [50, -2])
+def test_a_change_is_not_dated_from_one_that_was_expected(sqlite_api, shift, expected_days):
+    api, first = sqlite_api, 12 + expected_days
+    watch(api, causes="none")
+    send(api, days(0, 1).vstack(days(*range(2, 12), shift=2)))
+    api.ok("POST", f"/v1/incidents/{api.alerts(kind='drift')[0]['id']}/expected")
+    send(api, pl.concat(days(index, shift=2 if index < first else shift) for index in range(12, first + 3)))
+    assert [alert["since"] for alert in api.alerts(column="x")] == [day(2), day(first)]

@@ -34,20 +34,25 @@ def _known_dates(name: str, windows: Sequence[Trailed], state: State) -> dict[st
 
 def date_findings(findings: Iterable[Finding], name: str, windows: Sequence[Trailed], state: State) -> None:
     """Give each finding its `since`, and keep those in the last window's trail."""
+    expected = _expected_windows(name, windows, state)
+    windows = windows[expected:]
     known, dates = _known_dates(name, windows, state), windows[-1][1].since.setdefault(name, {})
     for finding in findings:
         what = finding.kind if finding.kind in OF_THE_PAST else aspect_of(finding)
         if what not in dates:
-            dates[what] = known.get(what) or finding.since or _start_of(finding, name, windows)
-            # A ramp that is fitted to two steps starts well before the first.
-            if what == "gradual" and what not in known and _came_at_once(known.get(VALUES), name, windows):
-                dates[what] = max(dates[what], known[VALUES])
+            since = known.get(what) or finding.since or _start_of(finding, name, windows)
+            dates[what] = max(since, windows[0][0]) if expected else since
         finding.since = dates[what]
 
 
-def _came_at_once(since: datetime | None, name: str, windows: Sequence[Trailed]) -> bool:
-    """Whether the change of values that began then was past its limit from its first window."""
-    return any(start == since and VALUES in trail.drifted.get(name, ()) for start, trail in windows)
+def _expected_windows(name: str, windows: Sequence[Trailed], state: State) -> int:
+    """How many there are up to the last whose change was expected. What goes beyond that is another change."""
+    key = AlertKey.of_column(name, None)
+    marks = [lesson.after for lesson in state.lessons if lesson.key == key and lesson.after < windows[-1][0]]
+    for count, (start, trail) in reversed(list(enumerate(windows[:-1], 1))) if marks else ():
+        if name in trail.since and (start <= max(marks) or key.digest not in trail.alerting):
+            return count
+    return 0
 
 
 def _start_of(finding: Finding, name: str, windows: Sequence[Trailed]) -> datetime:

@@ -39,10 +39,11 @@ def gradual_findings(lanes: Sequence[Lane], columns: Mapping[str, ColumnReport])
 
 def _trends(lane: Lane, floors: Floats) -> list[tuple[int, Trend]]:
     moved = _moved(lane, floors)
+    broken = dict(zip(moved, lane.broken(moved), strict=True))
     followed = {
         row: own
-        for row, broken in zip(moved, lane.broken(moved), strict=True)
-        if np.count_nonzero((own := _followed(lane, lane.known[row], broken))[0]) >= FEWEST_POINTS
+        for row in moved
+        if np.count_nonzero((own := _followed(lane, lane.known[row], broken[row]))[0]) >= FEWEST_POINTS
     }
     if not followed:
         return []
@@ -54,7 +55,22 @@ def _trends(lane: Lane, floors: Floats) -> list[tuple[int, Trend]]:
     ]
     table = without_cycle(lane.table.take(list(followed), 0), kept, lane.whole.phases)
     trends = trends_in(table, kept, lane.anchored, noises, steps)
-    return [(row, trend) for row, trend in zip(followed, trends, strict=True) if trend]
+    return [
+        (row, trend._replace(start=_start(trend, figures, own, broken[row])))
+        for row, trend, figures, own in zip(followed, trends, table, kept, strict=True)
+        if trend
+    ]
+
+
+def _start(trend: Trend, figures: Floats, kept: Flags, broken: Flags) -> int:
+    """A ramp that is fitted to two steps starts well before the first, in windows that show nothing of it."""
+    breaks = (broken & kept)[trend.start :]
+    if not (trend.ramp and (lead := int(breaks.argmax()))):
+        return trend.start
+    places = kept[trend.start : trend.start + lead].nonzero()[0]
+    fitted = (trend.after - trend.before) * (places.mean() + 1) / len(breaks)
+    seen = figures[trend.start + places].mean() - trend.before
+    return trend.start if abs(seen - fitted) < abs(seen) else trend.start + lead
 
 
 def _moved(lane: Lane, floors: Floats) -> list[int]:
