@@ -26,6 +26,9 @@ from driftgauge.wording import quoted
 CELLS = 16
 NULL, _POOL = 0, 1
 _ROUND_FIGURES = (1, 2, 3, 5)
+# A number of nine digits or more may be one person's account, or have lost its last digits. It gets a range.
+LONGEST_NAMED = 10**8
+_MOST_CODES = 50
 
 
 class Coded(ABC):
@@ -99,6 +102,14 @@ class CodedNumbers(Coded):
 
     def is_one_value(self, cell: int) -> bool:
         return 1 < cell <= len(self.edges) and math.nextafter(self.edges[cell - 2], math.inf) == self.edges[cell - 1]
+
+    @cached_property
+    def as_codes(self) -> tuple[Floats, Counts] | None:
+        """If it has a few whole numbers, such as those of shops: these in order, and each row's place among them."""
+        values = np.unique(self.values)
+        filled = values[~np.isnan(values)]
+        few = len(filled) <= _MOST_CODES and (filled == filled.round()).all() and (abs(filled) < LONGEST_NAMED).all()
+        return (filled, filled.searchsorted(self.values)) if few else None
 
     @cached_property
     def bounds(self) -> tuple[Floats, Counts, Counts]:

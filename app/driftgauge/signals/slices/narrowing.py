@@ -8,10 +8,11 @@ from operator import and_, itemgetter
 
 import numpy as np
 
+from driftgauge.profiles.hashed_labels import FEWEST_ROWS
 from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.report import Condition
 from driftgauge.signals.slices.changes import SMALL_SHIFT, Change, Split, tally
-from driftgauge.signals.slices.coding import NULL, Coded, CodedLabels, CodedNumbers
+from driftgauge.signals.slices.coding import LONGEST_NAMED, NULL, Coded, CodedLabels, CodedNumbers
 from driftgauge.signals.slices.paired_rows import PairedRows
 from driftgauge.signals.slices.runs import Run
 
@@ -31,8 +32,6 @@ _COST_OF_A_FIGURE = 0.7
 _LEFT_OUT = 2
 # The share of its fit that a slice loses for naming a column that has drifted too, and may be a fellow symptom.
 _SUSPICION = 0.15
-# A number of nine digits or more may be one person's account, or have lost its last digits. It gets a range.
-_LONGEST_NAMED = 10**8
 
 
 @dataclass(frozen=True)
@@ -119,13 +118,42 @@ class Narrowing:
         assert isinstance(column, CodedNumbers)
         if run.start == NULL:
             return Slice([Condition(column=run.column, labels=[None])], column.codes == NULL, 1)
-        return self._range(run, column, within)
+
+        def worth(one: Slice) -> float:
+            fit = self._fit(self._tally(one.chosen.astype(np.int64), 2, within)[..., 1:]).item()
+            return fit - one.terms * _cost(fit)
+
+        found, codes = self._range(run, column, within), self._codes(run, column, within)
+        return max(found, codes, key=worth) if codes else found
+
+    def _tally(self, places: Counts, size: int, within: Counts) -> Floats:
+        return tally(self._outcomes[within], self._paired.sides[within], places[within], size)
 
     def _labels(self, run: Run, column: CodedLabels, within: Counts) -> Slice:
-        """Labels are added while each is worth its cost."""
-        counts = tally(self._outcomes[within], self._paired.sides[within], column.codes[within], column.size)
-        others = [cell for cell in self._paired.runs.first_cells(run.column) if cell != run.start]
-        cells, inside = [run.start], counts[..., [run.start]]
+        counts = self._tally(column.codes, column.size, within)
+        return _of_labels(
+            run.column, column, self._gathered(counts, run.start, self._paired.runs.first_cells(run.column))
+        )
+
+    def _codes(self, run: Run, column: CodedNumbers, within: Counts) -> Slice | None:
+        """Whole numbers taken as labels, if those at fault are not neighbours."""
+        if column.as_codes is None:
+            return None
+        values, places = column.as_codes
+        counts = self._tally(places, len(values) + 1, within)
+        common = (counts[:, 1, :-1].sum(axis=0) >= FEWEST_ROWS).nonzero()[0].tolist()
+        if len(common) < 3:
+            return None
+        cells = sorted(self._gathered(counts, common[int(self._fit(counts[..., common]).argmax())], common))
+        if cells[-1] - cells[0] < len(cells):
+            return None
+        labels: list[str | None] = [f"{values.item(cell) + 0.0:.0f}" for cell in cells]
+        return Slice([Condition(column=run.column, labels=labels)], np.isin(places, cells), len(cells))
+
+    def _gathered(self, counts: Floats, first: int, candidates: list[int]) -> list[int]:
+        """Cells are added to the first while each is worth its cost."""
+        others = [cell for cell in candidates if cell != first]
+        cells, inside = [first], counts[..., [first]]
         while others and len(cells) < _MOST_LABELS:
             fits = self._fit(np.concatenate([inside, inside + counts[..., others]], axis=-1))
             best = int(fits[1:].argmax())
@@ -133,12 +161,12 @@ class Narrowing:
                 break
             cells.append(others.pop(best))
             inside = inside + counts[..., cells[-1:]]
-        return _of_labels(run.column, column, cells)
+        return cells
 
     def _range(self, run: Run, column: CodedNumbers, within: Counts) -> Slice:
         """Each bound in turn moves to its best place. An open end costs nothing, and a round number little."""
         bounds, figures, codes = column.bounds
-        counts = tally(self._outcomes[within], self._paired.sides[within], codes[within], len(bounds))
+        counts = self._tally(codes, len(bounds), within)
         counts[..., NULL] = 0
         below = counts.cumsum(axis=-1)
         coarse = [-math.inf, *column.edges, math.inf]
@@ -154,7 +182,7 @@ class Narrowing:
             low, high = best(below[..., [moved]] - below, moved), moved
         chosen = (codes > low) & (codes <= high)
         held = column.values[chosen]
-        if len(held) and held.min() == held.max() == round(held.item(0)) and abs(held[0]) < _LONGEST_NAMED:
+        if len(held) and held.min() == held.max() == round(held.item(0)) and abs(held[0]) < LONGEST_NAMED:
             return Slice([Condition(column=run.column, labels=[f"{held.item(0) + 0.0:.0f}"])], chosen, 1)
         above, up_to = (bounds.item(end) if figures[end] else None for end in (low, high))
         terms = (above is not None) + (up_to is not None)
