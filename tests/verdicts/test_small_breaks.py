@@ -20,6 +20,21 @@ def findings(reference, current, **options):
     return {(name, one.kind): one.message for name, one in found}
 
 
+@pytest.mark.parametrize(
+    ("centre", "far", "ending"),
+    [
+        (50, 4_155_550_000 + np.arange(25) * 17, "up to about 4,200,000,000"),
+        (50, [-9999] * 25, "down to -9999"),
+        (1e9, 1e9 + 123_456 + np.arange(25), "up to about 1,000,100,000"),
+        (50, np.finfo(float).max - np.arange(25) * 1e300, "up to about 1.798e+308"),
+    ],
+)
+def test_the_furthest_value_is_quoted_in_full_only_if_rows_share_it(centre, far, ending):
+    before, after = np.random.default_rng(0).normal(centre, 10, (2, 2000))
+    after[:25] = far
+    assert findings(before, after)["value", "out_of_range"].endswith(ending)
+
+
 def outcomes(share, rows=200_000):
     rare = round(share * rows)
     return ["fraud"] * rare + ["ok", "ok", "review", "ok"] * ((rows - rare) // 4)

@@ -10,6 +10,7 @@ import numpy as np
 from driftgauge.estimators.cells import just_below, numeric_cells
 from driftgauge.estimators.pair import NumericPair, Tuning
 from driftgauge.profiles import NumericSummary
+from driftgauge.profiles.hashed_labels import FEWEST_QUOTED
 from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.report import FindingKind
 from driftgauge.signals.landmarks import MIDDLE, Landmarks, usual_step
@@ -181,13 +182,22 @@ class _Change:
             return self._unit
         far = self._far()
         above = self.current.below(self.marks.low) < far.after_count / 2
-        furthest = self.current.values.item(-1 if above else 0)
-        low, high, extreme = numbers(*self.marks.tails, furthest)
+        end = -1 if above else 0
+        furthest, tails = self.current.values.item(end), self.marks.tails
+        # A row of nines stands for a missing value.
+        exact = self.current.ties.item(end) >= FEWEST_QUOTED or set(f"{abs(furthest):.17g}") == {"9"}
+        low, high, extreme = numbers(*tails, furthest if exact else _roughly(furthest, tails[end]))
         return (
             "out_of_range",
             f"{percent(far.after)} of values are far outside the usual range of {low} to {high}, "
-            f"{'up' if above else 'down'} to {extreme}",
+            f"{'up' if above else 'down'} to {'' if exact else 'about '}{extreme}",
         )
+
+
+def _roughly(value: float, tail: float) -> float:
+    """To about two figures of its distance from `tail`. In full it could be one person's, such as a phone number."""
+    figures = 2 + int(math.log10(max(1.0, abs(value) / (abs(value - tail) or math.inf))))
+    return float(np.nan_to_num(float(f"{value:.{figures}g}")))
 
 
 def _wrong_sign(marks: Landmarks, current: NumericSummary) -> list[Signal]:
