@@ -29,6 +29,8 @@ _SIGN_FLOOR = 0.002
 _OFF_GRID_FLOOR = 0.5
 # Flags and class codes take no more values than this.
 _FEW_VALUES = 5
+# The mean rank starts at one half, so it can move no further than this.
+_LARGEST_SHIFT = 0.5
 _BULK = np.array([0.05, 0.95])
 # Past this ratio a spread has simply collapsed or exploded.
 _WIDEST_RATIO = 1e6
@@ -90,6 +92,7 @@ class _Change:
                 self._shift_test,
                 lambda: self._unit or self._shift_in_words(),
                 error,
+                most=_LARGEST_SHIFT,
                 sameness="same_cell",
                 about=lambda: self.lift > 0,
             ),

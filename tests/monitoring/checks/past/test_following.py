@@ -17,9 +17,9 @@ ROLLING, SEASONAL = {"type": "rolling", "count": 7}, {"type": "seasonal", "count
 QUICK = DAILY | {"causes": "none"}
 
 
-def history(values, first=-28, last=50, step=timedelta(days=1)):
+def history(values, first=-28, last=50, step=timedelta(days=1), seed=0):
     """`values` gives a window's cells of the column x, from its number and a generator."""
-    generator = np.random.default_rng(0)
+    generator = np.random.default_rng(seed)
     return pl.concat(
         pl.DataFrame({"x": values(index, generator)}).with_columns(at=MONDAY + index * step)
         for index in range(first, last)
@@ -157,6 +157,12 @@ def test_a_thin_feed_is_watched(baseline):
     waiting = ["insufficient_data"] * 2
     assert list(result.statuses[-9:-3]) == [*waiting, "ok", *waiting, "drifted"]
     assert [(number_of(one.since), number_of(one.fired_at)) for one in result.alerts] == [(12, 14)]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_noise_of_thin_windows_leaves_a_shift_within_reach(seed):
+    table = history(lambda index, draw: draw.normal(10 + 1.5 * (index >= 12), 1, 5), first=-60, last=39, seed=seed)
+    assert [one for one in alerts_of(table) if one.column and number_of(one.fired_at) >= 12]
 
 
 def test_late_rows_for_a_thin_window_change_what_it_is_judged_with(sqlite_api):
