@@ -161,6 +161,15 @@ def test_a_slow_query_is_ended_in_the_database_too(warehouse):
     wait_for(lambda: not (warehouse.run(running)[0][0] if running else is_reading()))
 
 
+@on("postgresql")
+def test_waiting_for_a_locked_table_is_put_down_to_the_time_limit(warehouse):
+    warehouse.add(orders([0]))
+    with warehouse.connect() as holder:
+        holder.execute("LOCK TABLE orders")
+        with pytest.raises(SourceError, match="longer than the time limit"):
+            found_rows(step({"table": "orders"}, day(0), day(1)), seconds=0.05)
+
+
 def is_reading():
     return any(thread.name == "source" for thread in threading.enumerate())
 

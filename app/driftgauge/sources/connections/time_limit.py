@@ -22,6 +22,7 @@ class TimeLimit:
     def run(self, work: Callable[[], T], meanwhile: Callable[[], None] = lambda: None) -> T:
         """`meanwhile` is called often while the work goes on, and may raise to give it up."""
         outcome: Future[T] = Future()
+        ends = time.monotonic() + self.seconds
 
         def attempt() -> None:
             try:
@@ -31,7 +32,6 @@ class TimeLimit:
 
         # An executor's thread would keep the process from exiting while a source hangs.
         threading.Thread(target=attempt, name="source", daemon=True).start()
-        ends = time.monotonic() + self.seconds
         try:
             while not wait([outcome], _LOOK_SECONDS).done:
                 self._given_up = time.monotonic() > ends
@@ -44,6 +44,9 @@ class TimeLimit:
             stopper.join(1)
             wait([outcome], 1)
             raise
+        # A database's own timeout can end the work between two looks.
+        if isinstance(outcome.exception(), SourceError) and time.monotonic() > ends:
+            raise SourceError(f"{TOO_SLOW}.")
         return outcome.result()
 
     def check(self) -> None:
