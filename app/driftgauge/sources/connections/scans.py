@@ -11,7 +11,7 @@ from driftgauge.sources import batches
 from driftgauge.sources.connections.failures import SourceError, require_driver
 from driftgauge.sources.connections.file_times import Sieve
 from driftgauge.sources.connections.stores import Store
-from driftgauge.sources.connections.wanted import MOST_PREVIEWED, TELLING_ROWS, Wanted
+from driftgauge.sources.connections.wanted import MOST_PREVIEWED, TELLING_ROWS, Period, Wanted
 from driftgauge.sources.large_parquet import width_of
 from driftgauge.tables import NO_LIMITS, Table, read_table
 
@@ -41,7 +41,7 @@ def read_parquet(store: Store, file: PurePosixPath, wanted: Wanted, sift: Sieve)
         times = read_table(scan.select(pl.selectors.by_name(name)).collect(), NO_LIMITS)
         if not list(sift([times])):
             return
-    kept = _in_period(scan, wanted)
+    kept = _in_period(scan, name, wanted.period)
     if len(runs) > 1 and wanted.period:
         # No column's name may hold a NUL.
         ends = scanned("\0").filter(kept).select(first=pl.col("\0").min(), last=pl.col("\0").max()).collect().row(0)
@@ -76,7 +76,7 @@ def read_delta(store: Store, folder: PurePosixPath, wanted: Wanted) -> Iterator[
         for spelling in {place, unquote(place)}:
             store.confined(PurePosixPath(spelling))
     scan = pl.scan_delta(table, credential_provider=None)
-    return _tables(scan.filter(_in_period(scan, wanted)), wanted)
+    return _tables(scan.filter(_in_period(scan, _time_column(scan, wanted), wanted.period)), wanted)
 
 
 def _time_column(scan: pl.LazyFrame, wanted: Wanted) -> str | None:
@@ -84,13 +84,13 @@ def _time_column(scan: pl.LazyFrame, wanted: Wanted) -> str | None:
     return wanted.period.name_in(empty, wanted.reading) if wanted.period else None
 
 
-def _in_period(scan: pl.LazyFrame, wanted: Wanted) -> pl.Expr:
-    if wanted.period is None or (name := _time_column(scan, wanted)) is None:
+def _in_period(scan: pl.LazyFrame, name: str | None, period: Period | None) -> pl.Expr:
+    if period is None or name is None:
         return pl.lit(True)
     time, like = pl.selectors.by_name(name).as_expr(), pl.Series(dtype=scan.collect_schema()[name])
     if not like.dtype.is_temporal():
         like = scan.select(time).drop_nulls().head(TELLING_ROWS).collect().to_series()
-    if (bounds := wanted.period.bounds(like)) is None:
+    if (bounds := period.bounds(like)) is None:
         return pl.lit(True)
     since, until = (pl.lit(end).cast(like.dtype) if like.dtype.is_temporal() else end for end in bounds)
     return (time >= since) & (time < until)
