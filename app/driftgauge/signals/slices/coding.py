@@ -27,8 +27,13 @@ CELLS = 16
 NULL, _POOL = 0, 1
 _ROUND_FIGURES = (1, 2, 3, 5)
 # A number of nine digits or more may be one person's account, or have lost its last digits. It gets a range.
-LONGEST_NAMED = 10**8
+_LONGEST_NAMED = 10**8
 _MOST_CODES = 50
+
+
+def can_be_named(values: Floats) -> bool:
+    """Whether a condition may give these numbers as labels."""
+    return bool(((values == values.round()) & (abs(values) < _LONGEST_NAMED)).all())
 
 
 class Coded(ABC):
@@ -108,7 +113,7 @@ class CodedNumbers(Coded):
         """If it has a few whole numbers, such as those of shops: these in order, and each row's place among them."""
         values = np.unique(self.values)
         filled = values[~np.isnan(values)]
-        few = len(filled) <= _MOST_CODES and (filled == filled.round()).all() and (abs(filled) < LONGEST_NAMED).all()
+        few = len(filled) <= _MOST_CODES and can_be_named(filled)
         return (filled, filled.searchsorted(self.values)) if few else None
 
     @cached_property

@@ -12,7 +12,7 @@ from driftgauge.profiles.hashed_labels import FEWEST_ROWS
 from driftgauge.profiles.kinds.column_summary import Counts, Floats
 from driftgauge.report import Condition
 from driftgauge.signals.slices.changes import SMALL_SHIFT, Change, Split, tally
-from driftgauge.signals.slices.coding import LONGEST_NAMED, NULL, Coded, CodedLabels, CodedNumbers
+from driftgauge.signals.slices.coding import NULL, Coded, CodedLabels, CodedNumbers, can_be_named
 from driftgauge.signals.slices.paired_rows import PairedRows
 from driftgauge.signals.slices.runs import Run
 
@@ -147,8 +147,7 @@ class Narrowing:
         cells = sorted(self._gathered(counts, common[int(self._fit(counts[..., common]).argmax())], common))
         if cells[-1] - cells[0] < len(cells):
             return None
-        labels: list[str | None] = [f"{values.item(cell) + 0.0:.0f}" for cell in cells]
-        return Slice([Condition(column=run.column, labels=labels)], np.isin(places, cells), len(cells))
+        return _of_numbers(run.column, values[cells], np.isin(places, cells))
 
     def _gathered(self, counts: Floats, first: int, candidates: list[int]) -> list[int]:
         """Cells are added to the first while each is worth its cost."""
@@ -182,8 +181,8 @@ class Narrowing:
             low, high = best(below[..., [moved]] - below, moved), moved
         chosen = (codes > low) & (codes <= high)
         held = column.values[chosen]
-        if len(held) and held.min() == held.max() == round(held.item(0)) and abs(held[0]) < LONGEST_NAMED:
-            return Slice([Condition(column=run.column, labels=[f"{held.item(0) + 0.0:.0f}"])], chosen, 1)
+        if len(held) and held.min() == held.max() and can_be_named(held[:1]):
+            return _of_numbers(run.column, held[:1], chosen)
         above, up_to = (bounds.item(end) if figures[end] else None for end in (low, high))
         terms = (above is not None) + (up_to is not None)
         return Slice([Condition(column=run.column, above=above, up_to=up_to)], chosen, terms)
@@ -217,6 +216,11 @@ def _of_labels(name: str, column: CodedLabels, cells: list[int]) -> Slice:
     labels = sorted(map(column.label, cells), key=lambda label: (label is None, label))
     chosen = np.bincount(cells, minlength=column.size).astype(bool)[column.codes]
     return Slice([Condition(column=name, labels=labels)], chosen, len(cells))
+
+
+def _of_numbers(name: str, values: Floats, chosen: np.ndarray) -> Slice:
+    labels: list[str | None] = [f"{value + 0.0:.0f}" for value in values.tolist()]
+    return Slice([Condition(column=name, labels=labels)], chosen, len(labels))
 
 
 def _cost(fit: float) -> float:
