@@ -70,8 +70,17 @@ class Recollection:
         # A monitor that was made, or whose source starts, part-way through a window saw only some of its rows.
         cuts = [pulled_from or monitor.created_at]
         open_courses = still_open(courses_from_json(courses))
-        state = State(monitor.types, cuts, dict(self._past), open_courses, excused, self._known_since, lessons)
-        return replace(state, settled_until=monitor.settled_until, level_tables=dict(self._level_tables))
+        return State(
+            monitor.types,
+            cuts,
+            dict(self._past),
+            open_courses,
+            excused,
+            self._known_since,
+            lessons,
+            monitor.settled_until,
+            level_tables=dict(self._level_tables),
+        )
 
     def add(self, run: Sequence[Window], state: State) -> None:
         """Take in a run that has been stored, from the `state` that deciding left. Its profiles are let go."""
