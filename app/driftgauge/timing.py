@@ -122,6 +122,10 @@ def next_run(schedule: str, earliest: datetime, timezone: str) -> datetime:
     raise InputError(f"The schedule {quoted(schedule)} never runs. {hint}")
 
 
+def epoch_micros(instant: datetime) -> int:
+    return (instant - EPOCH) // INSTANT
+
+
 def rfc3339(instant: datetime) -> str:
     return instant.astimezone(UTC).isoformat().replace("+00:00", "Z")
 

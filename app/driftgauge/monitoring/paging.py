@@ -13,7 +13,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from driftgauge.errors import InputError
 from driftgauge.options import Time
-from driftgauge.timing import EPOCH, INSTANT, in_zone
+from driftgauge.timing import EPOCH, INSTANT, epoch_micros, in_zone
 
 T = TypeVar("T")
 _CURSOR = struct.Struct(">qq")
@@ -73,7 +73,7 @@ class Paging(Span):
         if len(rows) <= self.limit:
             return Page(rows)
         last: Any = rows[self.limit - 1]
-        position = _CURSOR.pack((getattr(last, time.key) - EPOCH) // INSTANT, last.id)
+        position = _CURSOR.pack(epoch_micros(getattr(last, time.key)), last.id)
         return Page(rows[: self.limit], base64.urlsafe_b64encode(position).decode().rstrip("="))
 
 

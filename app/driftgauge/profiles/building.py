@@ -35,7 +35,7 @@ from driftgauge.tables import (
     read_timestamps,
     timestamp_columns,
 )
-from driftgauge.timing import EPOCH, INSTANT, parse_length
+from driftgauge.timing import EPOCH, INSTANT, epoch_micros, parse_length
 from driftgauge.wording import quoted
 
 Windows = dict[datetime | None, Rows]
@@ -151,6 +151,6 @@ def _window_rows(times: Counts | None, layout: Layout) -> Iterator[tuple[datetim
     times, after = times[order], len(times)
     while after:
         start, _ = length.window_at(EPOCH + int(times[after - 1]) * INSTANT, layout.timezone)
-        first = int(times.searchsorted((start - EPOCH) // INSTANT))
+        first = int(times.searchsorted(epoch_micros(start)))
         yield start, order[first:after]
         after = first

@@ -27,7 +27,7 @@ from driftgauge.profiles.tallies import decode_tallies, encode_tallies
 from driftgauge.tables import NO_LIMITS, Limits, tidy_labels, timestamp_columns
 from driftgauge.tables.formats.json_text import check_json_size
 from driftgauge.tables.reading import LONGEST_NAME
-from driftgauge.timing import EPOCH, INSTANT, check_timezone, parse_length, rfc3339
+from driftgauge.timing import EPOCH, INSTANT, check_timezone, epoch_micros, parse_length, rfc3339
 from driftgauge.wording import quoted
 
 MAGIC = b"\x89driftgauge\n"
@@ -49,8 +49,8 @@ def encode(layout: Layout, parts: dict[Part, Summary]) -> bytes:
             "sampled": summary.sampled,
             "columns": {name: column.encode(arrays) for name, column in summary.columns.items()},
             "distinct": bool(summary.distinct and summary.distinct.encode(arrays)),
-            "newest": summary.newest and (summary.newest - EPOCH) // INSTANT,
-            "volumes": [((start - EPOCH) // INSTANT, rows) for start, rows in summary.volumes.items()],
+            "newest": summary.newest and epoch_micros(summary.newest),
+            "volumes": [(epoch_micros(start), rows) for start, rows in summary.volumes.items()],
             "tallies": encode_tallies(summary.tallies, arrays),
             **({"model": summary.model.encode(arrays)} if summary.model else {}),
         }

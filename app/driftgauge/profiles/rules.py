@@ -13,7 +13,7 @@ from driftgauge.tables.values.dates import date_in_doubt, order_of, order_shown
 from driftgauge.tables.values.flags import flags_in, respelled, spelling_of
 from driftgauge.tables.values.spelling import as_text
 from driftgauge.tables.values.timestamps import to_micros
-from driftgauge.timing import EPOCH, INSTANT
+from driftgauge.timing import epoch_micros
 from driftgauge.wording import quoted
 
 RuleName = Literal["not_null", "unique", "min", "max", "labels", "pattern"]
@@ -65,7 +65,7 @@ def failing_cells(rule: Rule, table: Table, timezone: str) -> pl.Series:
     if isinstance(terms, str) and rule.name == "pattern":
         return ~as_text(values).str.contains(_anchored(terms)).fill_null(False)
     if isinstance(terms, str):
-        instant = (datetime.fromisoformat(terms) - EPOCH) // INSTANT
+        instant = epoch_micros(datetime.fromisoformat(terms))
         kept = _within(_times(table, rule.column, timezone), rule.name, instant)
         if kept.null_count() > values.null_count():
             # A day such as 9999-12-31 stands for "never". It is no timestamp, but it lies beyond any bound.

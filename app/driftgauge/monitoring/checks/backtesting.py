@@ -21,7 +21,7 @@ from driftgauge.profiles import Profile, build_window_profiles
 from driftgauge.replies import AlertEvent, AlertWithEvents
 from driftgauge.sources.many_files import as_paths
 from driftgauge.tables import NO_LIMITS, Table, read_timestamps
-from driftgauge.timing import EPOCH, INSTANT, in_zone, parse_length
+from driftgauge.timing import EPOCH, INSTANT, epoch_micros, in_zone, parse_length
 from driftgauge.verdicts import History, learn
 from driftgauge.verdicts.learning import reference_levels
 from driftgauge.wording import counted
@@ -74,7 +74,7 @@ def replay(source: Any, options: MonitorOptions, until: datetime | date | str | 
     cuts = [EPOCH + (int(times.max(initial=0)) + 1) * INSTANT, *filter(None, [boundary])]
     reference, layout = None, options.layout(known_segments=())
     if boundary:
-        rows, table = _split(table, times < (boundary - EPOCH) // INSTANT)
+        rows, table = _split(table, times < epoch_micros(boundary))
         profile = reference_profile(rows, options).shrink(coarse_windows=True)
         baseline = Baseline(
             profile.without_windows(), History.of(learn(profile, options)), levels=reference_levels(profile, options)

@@ -28,7 +28,7 @@ from driftgauge.sources.connections.time_limit import TimeLimit
 from driftgauge.sources.connections.wanted import Period, Wanted, lacking
 from driftgauge.tables import NO_LIMITS, Habits, Limits, Table, conform, read_timestamps, timestamp_columns
 from driftgauge.tables.conforming import named_as_expected
-from driftgauge.timing import DAY, EPOCH, INSTANT, parse_length, rfc3339
+from driftgauge.timing import DAY, EPOCH, INSTANT, epoch_micros, parse_length, rfc3339
 from driftgauge.wording import quoted
 
 # A step holds the profiles of this many windows at most.
@@ -175,7 +175,7 @@ class _Reader:
                 if table.columns[name].has_nulls():
                     table = table.filtered(table.columns[name].is_not_null().to_numpy())
             times = read_timestamps(table, self._timestamp, self._options.timezone)
-        kept = (times >= _micros(self._step.since)) & (times < _micros(self._step.until))
+        kept = (times >= epoch_micros(self._step.since)) & (times < epoch_micros(self._step.until))
         return (table, times) if kept.all() else (table.filtered(kept), times[kept])
 
     def _summed_by_window(self, table: Table, times: np.ndarray) -> Iterator[tuple[datetime, int]]:
@@ -190,10 +190,6 @@ class _Reader:
             if first < len(times):
                 instant = EPOCH + int(times[first]) * INSTANT
                 start, end = parse_length(self._options.window).window_at(instant, self._options.timezone)
-                after = int(times.searchsorted(_micros(end)))
+                after = int(times.searchsorted(epoch_micros(end)))
                 yield start, int(hashed[first:after].sum())
                 first = after
-
-
-def _micros(instant: datetime) -> int:
-    return (instant - EPOCH) // INSTANT

@@ -8,7 +8,7 @@ from driftgauge.sources.connections.time_limit import TimeLimit
 from driftgauge.sources.connections.wanted import Period
 from driftgauge.tables import Reading, Table, conform
 from driftgauge.tables.values.timestamps import to_micros
-from driftgauge.timing import EPOCH, INSTANT
+from driftgauge.timing import epoch_micros
 
 Sieve = Callable[[Iterable[Table]], Iterator[Table]]
 
@@ -28,7 +28,7 @@ class FileTimes:
 
     def __init__(self, url: str, period: Period, reading: Reading, limit: TimeLimit) -> None:
         self._period, self._reading, self._limit = period, reading, limit
-        self._since, self._until = ((end - EPOCH) // INSTANT for end in (period.since, period.until))
+        self._since, self._until = (epoch_micros(end) for end in (period.since, period.until))
         self._date_format = reading.options.date_format or reading.habits.shown.get("date_order") or None
         self._known = _remembered(url, reading.options.model_dump_json(), reading.habits.columns, self._date_format)
 

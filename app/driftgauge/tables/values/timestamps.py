@@ -14,7 +14,7 @@ from driftgauge.tables.reading import Table
 from driftgauge.tables.values.columns import as_labels
 from driftgauge.tables.values.dates import date_in_doubt, order_of, spelled_as_iso
 from driftgauge.tables.values.spelling import as_text
-from driftgauge.timing import EPOCH, INSTANT, rfc3339
+from driftgauge.timing import EPOCH, INSTANT, epoch_micros, rfc3339
 from driftgauge.wording import quoted
 
 # A column, or a column of dates and a column of times.
@@ -24,7 +24,7 @@ _ISO_WITH_OFFSET, _ISO = "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f"
 _PLAINLY_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?)?")
 # A spreadsheet's number for 1 January 1970.
 _EXCEL_EPOCH = 25_569
-_EARLIEST, _LATEST = ((datetime(year, 1, 1, tzinfo=UTC) - EPOCH) // INSTANT for year in (1000, 9000))
+_EARLIEST, _LATEST = (epoch_micros(datetime(year, 1, 1, tzinfo=UTC)) for year in (1000, 9000))
 
 
 def read_timestamps(table: Table, timestamp: Timestamp, timezone: str, latest: datetime | None = None) -> np.ndarray:
@@ -36,7 +36,7 @@ def read_timestamps(table: Table, timestamp: Timestamp, timezone: str, latest: d
     micros = to_micros(values, timezone, table.date_format)
     if micros.has_nulls():
         raise _refusal(values, micros.is_null(), name, table.date_format)
-    if latest and (ahead := micros > (latest - EPOCH) // INSTANT).any():
+    if latest and (ahead := micros > epoch_micros(latest)).any():
         index = ahead.arg_true()[0]
         raise InputError(
             f"Row {index + 1} has the timestamp {rfc3339(EPOCH + micros[index] * INSTANT)} in column {quoted(name)}, "
