@@ -1,9 +1,10 @@
 """The routes, put together, and their OpenAPI document."""
 
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
@@ -47,7 +48,8 @@ def create_api(service: Service, lifespan: Any) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    guarded = APIRouter(dependencies=[Depends(authorize)], responses=described(401, 403, 422, 503))
+    # Not a router of routers, whose routes FastAPI would all prepare at start-up.
+    guard = partial(app.include_router, dependencies=[Depends(authorize)], responses=described(401, 403, 422, 503))
     for routes in (
         measure_routes,
         monitor_routes,
@@ -60,10 +62,9 @@ def create_api(service: Service, lifespan: Any) -> FastAPI:
         channel_routes,
         key_routes,
     ):
-        guarded.include_router(routes.router, prefix="/v1")
-    guarded.include_router(metrics_routes.router)
-    guarded.include_router(export_routes.router)
-    app.include_router(guarded)
+        guard(routes.router, prefix="/v1")
+    guard(metrics_routes.router)
+    guard(export_routes.router)
     app.include_router(health_routes.router)
     answer_errors_as_problems(app)
     _complete_document(app)

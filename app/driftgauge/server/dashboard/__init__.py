@@ -1,6 +1,6 @@
 """The dashboard: server-rendered pages over the same use cases, keys and scopes as the API."""
 
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import Depends, FastAPI
 
 from driftgauge.server.dashboard import (
     alert_pages,
@@ -29,9 +29,8 @@ _GUARDED = (
 
 
 def add_dashboard(app: FastAPI) -> None:
-    guarded = APIRouter(dependencies=[Depends(admit)])
     for routes in _GUARDED:
-        guarded.include_router(routes.router)
-    for router in (guarded, sign_in_pages.router, pages.router):
+        app.include_router(routes.router, dependencies=[Depends(admit)], include_in_schema=False)
+    for router in (sign_in_pages.router, pages.router):
         app.include_router(router, include_in_schema=False)
     pages.answer_browsers_with_pages(app)
